@@ -1,0 +1,39 @@
+"""Names for the array types that cross folder borders, and operations on ragged rows."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Flags: TypeAlias = NDArray[np.bool_]
+Sparse: TypeAlias = Any  # scipy.sparse.csr_matrix, which ships no type information
+
+
+def bounds_of(lengths: Ints) -> Ints:
+    """Row i of a ragged array spans bounds[i]:bounds[i + 1]."""
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def spans(starts: Ints, lengths: Ints) -> Ints:
+    """The concatenation of arange(start, start + length) for every pair."""
+    bounds = bounds_of(lengths)
+    return np.repeat(starts - bounds[:-1], lengths) + np.arange(bounds[-1])
+
+
+def run_starts(*columns: Ints) -> Flags:
+    """True on each row that differs from the one before it in any column."""
+    starts = np.zeros(len(columns[0]), dtype=bool)
+    starts[:1] = True
+    for column in columns:
+        starts[1:] |= column[1:] != column[:-1]
+    return starts
+
+
+def largest(values: Floats, count: int) -> Ints:
+    """Positions of the `count` largest values, largest first."""
+    if len(values) <= 4 * count:
+        return np.argsort(-values, kind="stable")[:count]
+    best = np.argpartition(-values, count)[:count]
+    return best[np.argsort(-values[best], kind="stable")]

@@ -1,0 +1,27 @@
+"""Typed settings from YAML."""
+
+from .loading import DEFAULT_FILE, LiveSettings, load_settings
+from .settings import (
+    UNNAMED_SITE,
+    EngineSettings,
+    GroupingSettings,
+    MiningSettings,
+    PageSettings,
+    Settings,
+    Site,
+)
+from .words import Words
+
+__all__ = [
+    "DEFAULT_FILE",
+    "UNNAMED_SITE",
+    "EngineSettings",
+    "GroupingSettings",
+    "LiveSettings",
+    "MiningSettings",
+    "PageSettings",
+    "Settings",
+    "Site",
+    "Words",
+    "load_settings",
+]
