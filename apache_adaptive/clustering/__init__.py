@@ -1,0 +1,19 @@
+"""Fuzzy medoids over any dissimilarity. docs/clustering.md describes the API."""
+
+from .dissimilarity import Dissimilarity, Precomputed
+from .fitting import Clustering, fit
+from .fuzzy import harmonic_distances, memberships
+from .options import Options
+from .quality import Separation, separation
+
+__all__ = [
+    "Clustering",
+    "Dissimilarity",
+    "Options",
+    "Precomputed",
+    "Separation",
+    "fit",
+    "harmonic_distances",
+    "memberships",
+    "separation",
+]
