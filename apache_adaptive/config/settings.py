@@ -46,7 +46,7 @@ class PageSettings:
     exclude: tuple[str, ...] = many(matching(r"[/*].*", '["/reset/*"]'))
     index_files: tuple[str, ...] = many(
         matching(r"[^/?]+", "[index.html]"),
-        ("index.html", "index.htm", "index.php", "index.shtml", "index.xhtml"),
+        ("index.html", "index.htm", "index.php", "index.xhtml"),
     )
     unlinked: bool = one(False, values.boolean)
     min_visitors: int = one(3, whole(1, 10_000))

@@ -16,7 +16,7 @@ class Words:
     section_popular: str = "Popular on this site"
     section_explore: str = "Explore this site"
     reason_pinned: str = "Chosen by this site"
-    reason_follows: str = "Often read after “{page}”"
+    reason_follows: str = "Read next after “{page}”"
     reason_together: str = "Read along with pages you opened"
     reason_together_page: str = "Read along with this page"
     reason_returning: str = "You have read this before"

@@ -1,0 +1,1 @@
+"""Log bytes to events: formats, page names, declared robots, the pipe and files."""

@@ -1,0 +1,204 @@
+"""Apache LogFormat strings, compiled to regular expressions.
+
+Lines are Latin-1 text, so that any byte survives, and have been through `hide_escaped_quotes`.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import groupby
+
+from ..errors import InputError
+from .times import TimeLayout, standard_time_parser
+
+_COMMON = '%h %l %u %t "%r" %>s %b'
+_COMBINED = _COMMON + ' "%{Referer}i" "%{User-Agent}i"'
+NICKNAMES = {
+    "common": _COMMON,
+    "combined": _COMBINED,
+    "combinedio": _COMBINED + " %I %O",
+    "vhost_common": "%v " + _COMMON,
+    "vhost_combined": "%v " + _COMBINED,
+}
+
+# For each field, the directives that can supply it, best first.
+_SOURCES = {
+    "vhost": ("v", "V"),
+    "address": ("a", "h", "{c}a", "{c}h", "{x-forwarded-for}i", "{x-real-ip}i"),
+    "forwarded": ("{x-forwarded-for}i", "{x-real-ip}i", "{cf-connecting-ip}i"),
+    "user": ("u",),
+    "request": ("r",),
+    "method": ("m",),
+    "path": ("U",),
+    "query": ("q",),
+    "status": (">s", "s"),
+    "agent": ("{user-agent}i",),
+    "cookie": ("{cookie}n", "{adaptive_id}C"),
+    "cookies": ("{cookie}i",),
+    "type": ("{content-type}o",),
+    "purpose": ("{sec-purpose}i", "{purpose}i", "{x-moz}i"),
+    "gpc": ("{sec-gpc}i",),
+    "dnt": ("{dnt}i",),
+}
+_DIRECTIVE = re.compile(r"%([<>!\d,]*)(?:\{([^}]*)\})?([<>]?)(\^\w\w|[A-Za-z%])")
+_LETTERS = frozenset("aAbBCDefhHiIklLmnoOpPqrRsStTuUvVxXc") | {"^ti", "^to", "^FB"}
+_ADDRESS_LIST = r"[^ ]++(?:(?<=,) [^ ]++)*+"
+
+
+@dataclass(frozen=True)
+class LogFormat:
+    """A pattern whose named groups are the fields that the format has."""
+
+    pattern: re.Pattern[str]
+    parse_time: Callable[[str], int]
+
+
+def hide_escaped_quotes(text: str) -> str:
+    r"""Respell \\ and \" as \x5c and \x22, so that a quoted field is simply [^"]*."""
+    return text.replace("\\\\", "\\x5c").replace('\\"', "\\x22") if "\\" in text else text
+
+
+def usual_format() -> LogFormat:
+    """Common or combined, with or without a leading vhost and trailing fields, line by line."""
+    pattern = (
+        r" *+(?:(?P<vhost>[^ ,]++) (?!- )(?=[^ ]++ [^ ]++ [^\[]))?+"
+        rf"(?P<address>{_ADDRESS_LIST}) [^ ]++ (?P<user>-|[^\[]*?) \[(?P<time>[^\]]*+)\] "
+        r'"(?P<request>[^"]*+)" (?P<status>\d\d\d) [^ ]++'
+        r'(?: "[^"]*+" "(?P<agent>[^"]*+)"|(?! "))(?P<forwarded>.*)'
+    )
+    return LogFormat(re.compile(pattern, re.ASCII | re.DOTALL), standard_time_parser())
+
+
+def pipe_format() -> LogFormat:
+    """The line that conf/logging.conf defines. Its first field is the version."""
+    names = "vhost address forwarded status user cookie skip request agent type outcome"
+    fields = "".join(rf"\t(?P<{name}>[^\t]*+)" for name in names.split())
+    return LogFormat(re.compile(rf"1\t(?P<time>\d{{1,17}}+){fields}$", re.ASCII), int)
+
+
+@dataclass(frozen=True)
+class _Token:
+    text: str
+    is_literal: bool = False
+    time: TimeLayout | None = None
+
+
+def compile_format(text: str) -> LogFormat:
+    """`text` is a nickname, a format string, or a whole LogFormat line from httpd.conf."""
+    tokens = _tokens(_unquote(text))
+    directives = [None if token.is_literal else token.text for token in tokens]
+    names: dict[int, str] = {}
+    for name, sources in _SOURCES.items():
+        found = (directives.index(source) for source in sources if source in directives)
+        if (at := next((at for at in found if at not in names), None)) is not None:
+            names[at] = name
+    clocks = (at for at, token in enumerate(tokens) if token.text == "t" or token.time)
+    at = next((at for at in clocks if _tells_time(tokens[at])), None)
+    if at is None:
+        raise InputError("the log format has no complete date and time; it needs %t or %{…}t")
+    names[at] = "time"
+    _require_fields(set(names.values()))
+    pattern = "".join(
+        _shape(token, names.get(at), tokens[at + 1] if at + 1 < len(tokens) else None)
+        for at, token in enumerate(tokens)
+    )
+    layout = tokens[at].time
+    parse_time = layout.parse if layout else standard_time_parser()
+    return LogFormat(re.compile(rf" *+{pattern}(?!\S)", re.ASCII), parse_time)
+
+
+def _tells_time(token: _Token) -> bool:
+    return token.time.is_complete if token.time else not token.is_literal
+
+
+def _require_fields(names: set[str]) -> None:
+    for needed, remedy in (
+        ({"request", "path"}, "request; it needs %r or %U"),
+        ({"address", "cookie", "cookies"}, "client; it needs %h or %a"),
+        ({"status"}, "status; it needs %>s"),
+    ):
+        if not names & needed:
+            raise InputError(f"the log format has no {remedy}")
+
+
+def _unquote(text: str) -> str:
+    text = text.replace("\\\n", "").strip()
+    if text.lower() in NICKNAMES:
+        return NICKNAMES[text.lower()]
+    if "%" not in text:
+        raise InputError(
+            f'"{text}" is not a known log format; use {", ".join(NICKNAMES)}, or paste the '
+            "LogFormat line from Apache's configuration"
+        )
+    line = r"""(?:LogFormat\s+)?(?:"((?:[^"\\]|\\.)*)"|'([^']*)')(?:\s+[\w.-]+)?"""
+    if quoted := re.fullmatch(line, text, re.IGNORECASE):
+        text = quoted[1] or quoted[2]
+    escapes = {"t": "\t", "n": "", "r": ""}
+    text = re.sub(r'\\([tnr"\\])', lambda escape: escapes.get(escape[1], escape[1]), text)
+    return text.encode().decode("latin-1")
+
+
+def _tokens(text: str) -> list[_Token]:
+    tokens: list[_Token] = []
+    # Neighbouring %{…}t directives, and the text between them, spell one time.
+    pieces = re.split(r"(%\{[^}]*\}t(?:[^%]*%\{[^}]*\}t)*)", text)
+    for at, piece in enumerate(pieces):
+        tokens += [_custom_time(piece)] if at % 2 else _plain_tokens(piece)
+    merged = []
+    for is_literal, run in groupby(tokens, lambda token: token.is_literal):
+        merged += [_Token("".join(token.text for token in run), True)] if is_literal else run
+    return merged
+
+
+def _custom_time(piece: str) -> _Token:
+    def layout(directive: re.Match[str]) -> str:
+        inner = re.sub("^(begin|end):?", "", directive[1]) or "[%d/%b/%Y:%T %z]"
+        return inner if "%" in inner else f"%{{{inner}}}"
+
+    return _Token(piece, time=TimeLayout(re.sub(r"%\{([^}]*)\}t", layout, piece)))
+
+
+def _plain_tokens(text: str) -> list[_Token]:
+    tokens = []
+    while text:
+        if not text.startswith("%"):
+            literal = text.partition("%")[0]
+            tokens.append(_Token(literal, True))
+            text = text[len(literal) :]
+            continue
+        directive = _DIRECTIVE.match(text)
+        if not directive or directive[4] not in _LETTERS | {"%"}:
+            raise InputError(f'the log format has an unknown directive at "{text[:12]}"')
+        before, argument, after, letter = directive.groups()
+        final = ">" if letter == "s" and ">" in before + after else ""
+        name = final + (f"{{{argument.lower()}}}" if argument else "") + letter
+        tokens.append(_Token(name, letter == "%"))
+        text = text[directive.end() :]
+    return tokens
+
+
+def _shape(token: _Token, name: str | None, following: _Token | None) -> str:
+    if token.is_literal:
+        return re.escape(token.text)
+    group = f"(?P<{name}>" if name else "(?:"
+    if token.text == "t":
+        return rf"\[{group}[^\]]*+)\]"
+    return f"{group}{token.time.shape if token.time else _field_shape(token.text, following)})"
+
+
+def _field_shape(directive: str, following: _Token | None) -> str:
+    stop = following.text[0] if following and following.is_literal else ""
+    letter = directive[-1]
+    if letter in "sbBDIOSTkp":
+        return r"(?:\d++|-)"
+    if stop in ('"', "\t"):
+        return f"[^{stop}]*+"
+    if letter == "U":
+        return rf"[^?{re.escape(stop)}]*?"
+    if "forwarded-for" in directive and stop in ("", " "):
+        return _ADDRESS_LIST
+    if letter == "r":
+        return r"(?:[^ ]++ [^ ]++ HTTP/[\d.]++|.{0,9000}?)" if following else ".*+"
+    if letter in "uioenC":  # Free text may hold the separator itself.
+        return ".{0,2000}?" if following else ".*+"
+    return r"\S*+" if stop == " " or not following else r"\S*?"

@@ -1,0 +1,206 @@
+"""Importing log files into the store."""
+
+import os
+import threading
+import time
+from bisect import bisect_right
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from itertools import chain, islice
+
+from ..config import UNNAMED_SITE, Settings
+from ..errors import InputError
+from ..store import SECOND, Event, Interval, kinds, now, open_store
+from .files import LogFile
+from .following import FollowedFile
+from .formats import LogFormat, hide_escaped_quotes
+from .reader import NO_SITE, OTHER_SITE, PAGE_VIEWS, UNREADABLE, Reader
+from .requests import query_hint
+
+_MOST_WORKERS = 4
+_FOLLOW_PAUSE = 0.2
+
+
+@dataclass
+class Summary:
+    tallies: Counter[str] = field(default_factory=Counter)
+    new_events: int = 0
+    expired: int = 0
+    first_unreadable: str | None = None
+    clients: set[str] = field(default_factory=set)
+    missed_parameters: set[str] = field(default_factory=set)
+    problems: list[str] = field(default_factory=list)
+
+    @property
+    def skipped(self) -> dict[str, int]:
+        return {why: n for why, n in self.tallies.most_common() if n and why != PAGE_VIEWS}
+
+    def include(self, other: "Summary") -> None:
+        self.tallies += other.tallies
+        self.new_events += other.new_events
+        self.expired += other.expired
+        self.first_unreadable = self.first_unreadable or other.first_unreadable
+        self.clients |= other.clients
+        self.missed_parameters |= other.missed_parameters
+        self.problems += other.problems
+
+    def hints(self) -> Iterator[str]:
+        if self.missed_parameters:
+            yield query_hint(self.missed_parameters)
+        if self.clients:
+            yield (
+                f"Nearly all visitors come from {', '.join(sorted(self.clients))}. If that is a "
+                "proxy, log X-Forwarded-For and list the proxy in logs.trusted_proxies."
+            )
+        if self.expired:
+            yield (
+                f"{self.expired:,} page views are older than sessions.retention. They can be "
+                "studied now, but `mine --watch` will delete them."
+            )
+        if self.tallies[OTHER_SITE] and not self.tallies[PAGE_VIEWS]:
+            yield "The lines are for other vhosts. Name them under `sites`, or as aliases."
+
+
+class Importer:
+    def __init__(self, settings: Settings, log_format: LogFormat, site: str | None) -> None:
+        self._settings = settings
+        self._format = log_format
+        self._store = open_store(settings)
+        known = [name for name, site in settings.sites.items() if site.enabled]
+        known = known if settings.sites else list(self._store.revisions()) or [UNNAMED_SITE]
+        only_site = known[0] if len(known) == 1 else None
+        self._reader = Reader(settings, log_format, site or only_site, only=site is not None)
+        self._covered = _Coverage(self._store.coverage())
+
+    def run(self, files: Sequence[LogFile], progress: Callable[[int], None]) -> Summary:
+        """A file that cannot be read is listed in `problems`; the others are still imported."""
+        total, done = Summary(), 0
+        with closing(self._store):
+            for file in files:
+                summary = Summary()
+                chunks = _until_damage(file, summary.problems)
+                first = list(islice(chunks, 2))
+                self._learn_about_agents(first[0])
+                several = len(first) > 1 and len(os.sched_getaffinity(0)) > 1
+                for part in (self._in_workers if several else self._in_turn)(chain(first, chunks)):
+                    summary.include(part)
+                    progress(done + file.position())
+                summary.problems += _problems(file.name, summary)
+                self._record(first[0], summary)
+                total.include(summary)
+                done += file.size
+            self._store.revisions()  # Opens each day, so that closing tidies the workers' files.
+        return total
+
+    def follow(self, files: Sequence[FollowedFile], report: Callable[[Summary], None]) -> None:
+        while True:
+            texts = [text for file in files if (text := file.new_lines())]
+            self._covered = _Coverage(self._store.coverage())
+            for text in texts:
+                report(self.import_text(text))
+            time.sleep(0 if texts else _FOLLOW_PAUSE)
+
+    def import_text(self, text: str) -> Summary:
+        batch = self._reader.read(text)
+        oldest_kept = now() - self._settings.sessions.retention * SECOND
+        summary = Summary(batch.tallies, first_unreadable=batch.first_unreadable)
+        for site, events in batch.events.items():
+            if piped := self._covered.remove(site, events):
+                summary.tallies.update({PAGE_VIEWS: -piped, "recorded by the pipe": piped})
+            summary.expired += sum(e[1] < oldest_kept and e[3] <= kinds.ECHO for e in events)
+            summary.missed_parameters.update(self._reader.sites[site].requests.missed_parameters())
+        summary.clients = self._reader.likely_proxies()
+        summary.new_events = self._store.add(batch.events)
+        return summary
+
+    def _in_turn(self, chunks: Iterable[str]) -> Iterator[Summary]:
+        return map(self.import_text, chunks)
+
+    def _in_workers(self, chunks: Iterable[str]) -> Iterator[Summary]:
+        from concurrent.futures import Future, ProcessPoolExecutor
+        from multiprocessing import get_context
+
+        self._store.close()  # A connection must not cross a fork.
+        count = min(len(os.sched_getaffinity(0)), _MOST_WORKERS)
+        pending: deque[Future[Summary]] = deque()
+        with ProcessPoolExecutor(count, get_context("fork"), _become_worker, (self,)) as pool:
+            for chunk in chunks:
+                pending.append(pool.submit(_work, chunk))
+                if len(pending) > 3 * count:
+                    yield pending.popleft().result()
+            yield from (future.result() for future in pending)
+
+    def _learn_about_agents(self, text: str) -> None:
+        """A blank user agent marks a robot, unless the log leaves every one of them blank."""
+        lines = hide_escaped_quotes(text[:200_000]).split("\n")
+        matches = filter(None, map(self._format.pattern.match, lines))
+        self._reader.blank_agents_are_robots = any(
+            match.groupdict().get("agent") not in (None, "", "-") for match in matches
+        )
+
+    def _record(self, start: str, summary: Summary) -> None:
+        """A file is known by its first line, so importing it again adds nothing to the totals."""
+        if summary.new_events:
+            source = self._reader.keys.token(start.lstrip().partition("\n")[0])
+            self._store.note(source, summary.tallies, ())
+
+
+class _Coverage:
+    """The pipe stores finer times and cookie keys, so its events cannot be matched by key."""
+
+    def __init__(self, intervals: Iterable[Interval]) -> None:
+        self._edges: dict[str, list[int]] = {}
+        for site, first, last in intervals:
+            edges = self._edges.setdefault(site, [])
+            first, last = first // SECOND * SECOND, last + 1
+            if edges and first <= edges[-1]:
+                edges[-1] = max(edges[-1], last)
+            else:
+                edges += [first, last]
+
+    def remove(self, site: str, events: list[Event]) -> int:
+        """Drop the covered events in place. Returns how many of them were page views."""
+        if not (edges := self._edges.get(site)):
+            return 0
+        views = sum(event[3] <= kinds.AUTHENTICATED_VIEW for event in events)
+        events[:] = [event for event in events if bisect_right(edges, event[1]) % 2 == 0]
+        return views - sum(event[3] <= kinds.AUTHENTICATED_VIEW for event in events)
+
+
+def _until_damage(file: LogFile, problems: list[str]) -> Iterator[str]:
+    try:
+        yield from file.chunks()
+    except InputError as error:
+        problems.append(str(error))
+
+
+def _problems(name: str, summary: Summary) -> Iterator[str]:
+    if summary.first_unreadable and summary.tallies[UNREADABLE] == summary.tallies.total():
+        yield (
+            f"{name}: no line could be read. The first is:\n  {summary.first_unreadable[:300]!a}\n"
+            "Give its LogFormat string from Apache's configuration with --log-format."
+        )
+    if summary.tallies[NO_SITE]:
+        yield f"{name}: its lines name no site, and there are several; pick one with --site"
+
+
+_importer: Importer
+
+
+def _become_worker(importer: Importer) -> None:
+    from multiprocessing import parent_process
+
+    def exit_with_parent() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    global _importer
+    _importer = importer
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+
+
+def _work(text: str) -> Summary:
+    return _importer.import_text(text)

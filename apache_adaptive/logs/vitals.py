@@ -1,0 +1,72 @@
+"""What each pipe consumer tells `status`, by a route that works when the store does not."""
+
+import fcntl
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+FORMAT = 1
+# The file never changes size, so rewriting it needs no free space.
+_SIZE = 4096
+
+
+@dataclass(frozen=True)
+class Vitals:
+    dropped: int = 0
+    last_drop: float | None = None
+    problem: str | None = None
+    hint: str | None = None
+    running: bool = False
+
+
+class VitalsFile:
+    """Locked for as long as its consumer lives. Failures to write it are ignored."""
+
+    def __init__(self, state_dir: Path) -> None:
+        self._file = state_dir / "pipe" / f"{time.time_ns()}-{os.getpid()}.json"
+        self._descriptor: int | None = None
+        self._written: Vitals | None = None
+
+    def write(self, vitals: Vitals) -> None:
+        if vitals == self._written:
+            return
+        with suppress(OSError):
+            if self._descriptor is None:
+                self._file.parent.mkdir(0o750, parents=True, exist_ok=True)
+                self._descriptor = os.open(self._file, os.O_WRONLY | os.O_CREAT, 0o640)
+                fcntl.flock(self._descriptor, fcntl.LOCK_EX)
+            short = replace(vitals, problem=vitals.problem and vitals.problem[:400])
+            text = json.dumps({"format": FORMAT, **asdict(short)})
+            os.pwrite(self._descriptor, text.encode().ljust(_SIZE), 0)
+            self._written = vitals
+
+    def remove(self) -> None:
+        with suppress(OSError):
+            self._file.unlink()
+
+
+def read_vitals(state_dir: Path) -> Iterator[Vitals]:
+    for file in sorted(state_dir.glob("pipe/*.json")):
+        with suppress(OSError, ValueError), file.open() as stream:
+            fields = json.load(stream)
+            if fields.pop("format") == FORMAT:
+                yield replace(Vitals(**fields), running=_is_locked(stream.fileno()))
+
+
+def expire_vitals(state_dir: Path, before: float) -> None:
+    for file in state_dir.glob("pipe/*.json"):
+        with suppress(OSError), file.open() as stream:
+            if file.stat().st_mtime < before and not _is_locked(stream.fileno()):
+                file.unlink()
+
+
+def _is_locked(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    return False

@@ -1,0 +1,15 @@
+"""Events to human sessions: timeouts and robot behaviour."""
+
+from .events import Cursor, Events, Vocabulary, only_grew, read_events
+from .splitting import Sessions, owners, split_sessions
+
+__all__ = [
+    "Cursor",
+    "Events",
+    "Sessions",
+    "Vocabulary",
+    "only_grew",
+    "owners",
+    "read_events",
+    "split_sessions",
+]

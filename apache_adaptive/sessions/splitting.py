@@ -1,0 +1,113 @@
+"""Cutting each visitor's events into sessions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Flags, Ints, bounds_of, run_starts, spans
+from ..store import SECOND, kinds
+from .behaviour import robot_rules
+from .events import Events
+
+
+@dataclass(frozen=True)
+class Sessions:
+    """One entry per session in `visitor`, `start` and `length`; `pages` holds all their views.
+
+    A visitor's sessions are next to each other, oldest first.
+    """
+
+    visitor: Ints
+    start: Ints
+    length: Ints
+    pages: Ints
+
+    @classmethod
+    def joined(cls, parts: Sequence["Sessions"]) -> "Sessions":
+        columns = ((part.visitor, part.start, part.length, part.pages) for part in parts)
+        return cls(*map(np.concatenate, zip(*columns, strict=True)))
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    def __getitem__(self, rows: Ints | Flags) -> "Sessions":
+        length = self.length[rows]
+        views = spans(self.bounds[:-1][rows], length)
+        return Sessions(self.visitor[rows], self.start[rows], length, self.pages[views])
+
+    @cached_property
+    def bounds(self) -> Ints:
+        return bounds_of(self.length)
+
+    @cached_property
+    def session_of_view(self) -> Ints:
+        return np.repeat(np.arange(len(self)), self.length)
+
+    def pages_of(self, session: int) -> list[int]:
+        return self.pages[self.bounds[session] : self.bounds[session + 1]].tolist()
+
+    def keeping(self, views: Flags) -> "Sessions":
+        """Only these views; a session left with none goes too."""
+        length = np.bincount(self.session_of_view[views], minlength=len(self))
+        left = length > 0
+        return Sessions(self.visitor[left], self.start[left], length[left], self.pages[views])
+
+
+def owners(events: Events) -> Ints:
+    """Whose session each event belongs to. Needs all the events of each visitor it is given.
+
+    A cookie seen only once was never sent back, or was made up. Its event goes to the address
+    key, so that such clients do not become a flood of one-page sessions.
+    """
+    owner = events.visitor.copy()
+    holders = np.flatnonzero(events.address)
+    _, cookie, uses = np.unique(owner[holders], return_inverse=True, return_counts=True)
+    once = holders[uses[cookie] == 1]
+    owner[once] = events.address[once]
+    return owner
+
+
+def split_sessions(events: Events, owner: Ints, timeout: int) -> tuple[Sessions, dict[str, int]]:
+    """The human sessions, and how many sessions each robot rule removed.
+
+    A session ends after more than `timeout` idle seconds.
+    """
+    rows = np.flatnonzero(events.kind <= kinds.ROBOTS_TXT)
+    rows = rows[_by_owner_and_time(owner[rows], events.time[rows])]
+    rows = rows[~_echoes_of_logged_views(events, owner, rows, timeout)]
+    owner, time, page, kind = owner[rows], events.time[rows], events.page[rows], events.kind[rows]
+    is_view = kind <= kinds.LAST_VIEW_KIND
+    removed, is_robot = robot_rules(owner, time, page, kind, _starts(owner, time, timeout))
+    kept = is_view & ~is_robot
+    owner, time = owner[kept], time[kept]
+    first = np.flatnonzero(_starts(owner, time, timeout))
+    return Sessions(owner[first], time[first], np.diff(first, append=len(time)), page[kept]), removed
+
+
+def _by_owner_and_time(owner: Ints, time: Ints) -> Ints:
+    """Views within one second of a log file have no order, and keep the store's."""
+    by_owner = np.argsort(owner, kind="stable")
+    owner, time = owner[by_owner], time[by_owner]
+    if ((time[1:] >= time[:-1]) | (owner[1:] != owner[:-1])).all():
+        return by_owner
+    return by_owner[np.lexsort((time, owner))]
+
+
+def _starts(owner: Ints, time: Ints, timeout: int) -> Flags:
+    starts = run_starts(owner)
+    starts[1:] |= np.diff(time) > timeout * SECOND
+    return starts
+
+
+def _echoes_of_logged_views(events: Events, owner: Ints, rows: Ints, timeout: int) -> Flags:
+    """An echo counts only if the session has no earlier view of that page."""
+    is_echo = events.kind[rows] == kinds.ECHO
+    if not is_echo.any():
+        return is_echo
+    session = np.cumsum(_starts(owner[rows], events.time[rows], timeout))
+    views = np.flatnonzero(events.kind[rows] <= kinds.LAST_VIEW_KIND)
+    first = np.unique(session[views] << 32 | events.page[rows[views]], return_index=True)[1]
+    is_echo[views[first]] = False
+    return is_echo

@@ -1,0 +1,99 @@
+"""Opening versioned SQLite files that several processes share."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from ..errors import StoreError
+
+_BUSY_SECONDS = 5
+
+
+class Database:
+    """One file in WAL mode. It is reopened if another process removes or replaces it."""
+
+    def __init__(self, file: Path, schema: str, version: int) -> None:
+        self.file = file
+        self._name = str(file)
+        self._schema = schema
+        self._version = version
+        self._connection: sqlite3.Connection | None = None
+        self._inode = 0
+
+    def existing(self) -> sqlite3.Connection | None:
+        try:
+            inode = os.stat(self._name).st_ino
+        except FileNotFoundError:
+            self.close()
+            return None
+        if self._connection is None or inode != self._inode:
+            self.close()
+            self._connection, self._inode = self._open(), inode
+        return self._connection
+
+    def created(self) -> sqlite3.Connection:
+        while (connection := self.existing()) is None:
+            self._create()
+        return connection
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """Commits on success. A damaged file is set aside, so that the next attempt succeeds."""
+        try:
+            with self.created() as connection:
+                connection.execute("BEGIN IMMEDIATE")
+                yield connection
+        except sqlite3.DatabaseError as error:
+            if is_damage(error):
+                self.set_aside()
+            raise
+
+    def set_aside(self) -> None:
+        for suffix in ("-wal", "-shm"):
+            Path(self._name + suffix).unlink(missing_ok=True)
+        self.file.replace(self._name + ".damaged")
+        self.close()
+
+    def close(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+            self._connection = None
+
+    def _open(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            f"{self.file.absolute().as_uri()}?mode=rw",
+            _BUSY_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+            uri=True,
+        )
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        if version == 0:
+            raise sqlite3.DatabaseError("the file is empty")
+        if version != self._version:
+            raise StoreError(f"{self.file}: has format {version}; upgrade apache-adaptive")
+        connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
+        return connection
+
+    def _create(self) -> None:
+        """Built aside and linked in, so that nobody sees a file without its tables."""
+        self.file.parent.mkdir(0o750, parents=True, exist_ok=True)
+        draft = Path(f"{self._name}.{os.getpid()}-{threading.get_ident()}.draft")
+        try:
+            with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
+                connection.executescript(
+                    f"PRAGMA synchronous = OFF; BEGIN; {self._schema};"
+                    f"PRAGMA user_version = {self._version}; COMMIT; PRAGMA journal_mode = WAL"
+                )
+            with suppress(FileExistsError):
+                os.link(draft, self.file)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def is_damage(error: Exception) -> bool:
+    """Locks and full disks raise subclasses; only corruption raises DatabaseError itself."""
+    return type(error) is sqlite3.DatabaseError

@@ -1,0 +1,89 @@
+"""What every store does. Times are microseconds since 1970 in UTC; days are time // DAY."""
+
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+SECOND = 1_000_000
+DAY = 86_400 * SECOND
+
+# (visitor, time, page, kind, address). The first four and the site are the event's key.
+# `address` is the address key of a visitor who has a cookie key, and 0 otherwise.
+Event = tuple[int, int, str, int, int]
+
+HISTORY_LENGTH = 120
+
+
+class Revision(NamedTuple):
+    """The state of one site's day. `number` grows with each write; erasure changes `epoch`."""
+
+    epoch: int
+    number: int
+
+
+class Interval(NamedTuple):
+    """A period in which the pipe saw every request to a site."""
+
+    site: str
+    first: int
+    last: int
+
+
+class Store(Protocol):
+    """Every method raises StoreError on failure, and can safely be repeated."""
+
+    def add(self, events: Mapping[str, Sequence[Event]]) -> int:
+        """Store each site's events, except known and forgotten ones. Returns how many were new."""
+
+    def revisions(self) -> dict[str, dict[int, Revision]]:
+        """For each site, its days."""
+
+    def read(self, site: str, day: int, after: int, upto: int) -> Iterator[list[Event]]:
+        """In chunks, the events written by revisions after < number ≤ upto.
+
+        A visitor's events of the same time come in the order in which they were added.
+        """
+
+    def history(self, site: str, visitor: int) -> list[tuple[int, str]]:
+        """A cookie holder's latest views as (time, page), newest first."""
+
+    def last_view(self, site: str) -> int | None: ...
+
+    def forget(self, visitors: Collection[int]) -> int:
+        """Erase these keys, and the address keys seen with them, for good. Returns the count."""
+
+    def expire(self, before: int) -> None:
+        """Delete the days before this one."""
+
+    def note(self, source: str, tallies: Mapping[str, int], covered: Iterable[Interval]) -> None:
+        """Record the running totals of one pipe or file, and the periods it covers."""
+
+    def tallies(self) -> dict[str, int]: ...
+
+    def coverage(self) -> list[Interval]: ...
+
+    def size(self) -> int:
+        """Bytes on disk."""
+
+    def close(self) -> None: ...
+
+
+def now() -> int:
+    return time.time_ns() // 1000
+
+
+def by_day(events: Mapping[str, Sequence[Event]]) -> dict[int, dict[str, list[Event]]]:
+    days: dict[int, dict[str, list[Event]]] = defaultdict(dict)
+    for site, rows in events.items():
+        split = defaultdict(list)
+        for row in rows:
+            split[row[1] // DAY].append(row)
+        for day, day_rows in split.items():
+            days[day][site] = day_rows
+    return days
+
+
+def unforgotten(rows: list[Event], forgotten: Mapping[int, int]) -> list[Event]:
+    """`forgotten` maps a key to the time of its erasure."""
+    return [row for row in rows if row[1] > forgotten.get(row[0], -1)] if forgotten else rows

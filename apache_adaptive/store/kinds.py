@@ -1,0 +1,18 @@
+"""What an event records. Plain integers: they are stored, and SQLite binds an enum slowly."""
+
+VIEW = 0
+AUTHENTICATED_VIEW = 1
+# The widget ran on a page. It stands in for the view if a cache hid that from the log.
+ECHO = 2
+REFUSAL = 3  # 401, 403, 404 or 410
+REDIRECT = 4
+ROBOTS_TXT = 5
+SHOWN = 6
+SHOWN_HOLDOUT = 7
+CLICK = 8
+CLICK_HOLDOUT = 9
+PROBE = 10  # sent by `doctor`
+
+LAST_VIEW_KIND = ECHO
+# After these, a page may have stopped being public.
+DOUBTFUL = (AUTHENTICATED_VIEW, REFUSAL, REDIRECT)

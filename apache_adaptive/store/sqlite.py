@@ -1,0 +1,268 @@
+"""The default store: one SQLite file per UTC day, and a ledger beside them."""
+
+import logging
+import sqlite3
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import date, timedelta
+from functools import cache
+from itertools import chain
+from pathlib import Path
+from types import TracebackType
+from typing import Any
+
+from ..errors import StoreError
+from . import kinds
+from .database import Database, is_damage
+from .interface import DAY, HISTORY_LENGTH, Event, Interval, Revision, by_day, now, unforgotten
+
+FORMAT = 1
+
+_DAY_SCHEMA = """
+    CREATE TABLE sites (id INTEGER PRIMARY KEY, name TEXT UNIQUE, epoch INT, revision INT);
+    CREATE TABLE events (
+        site INT, visitor INT, time INT, page TEXT, kind INT, address INT, revision INT,
+        PRIMARY KEY (site, visitor, time, page, kind)
+    ) WITHOUT ROWID
+"""
+_LEDGER_SCHEMA = """
+    CREATE TABLE seen (visitor INT, day INT, PRIMARY KEY (visitor, day)) WITHOUT ROWID;
+    CREATE TABLE forgotten (id INTEGER PRIMARY KEY, visitor INT, time INT);
+    CREATE TABLE coverage (source TEXT, site TEXT, first INT, last INT, PRIMARY KEY (source, site));
+    CREATE TABLE tallies (source TEXT, name TEXT, count INT, day INT, PRIMARY KEY (source, name))
+"""
+_NEXT_REVISION = """
+    INSERT INTO sites (name, epoch, revision) VALUES (?, random(), ?)
+    ON CONFLICT (name) DO UPDATE SET revision = revision + excluded.revision
+    RETURNING id, revision
+"""
+_OF_SITE = "site = (SELECT id FROM sites WHERE name = ?)"
+_HISTORY = f"""
+    SELECT time, page FROM events
+    WHERE {_OF_SITE} AND visitor = ? AND kind <= {kinds.LAST_VIEW_KIND}
+    ORDER BY time DESC LIMIT ?
+"""
+_ROWS_PER_INSERT = 100
+_HISTORY_DAYS = 10
+_MAX_OPEN_DAYS = 64
+_FIRST_DAY = date(1970, 1, 1)
+
+log = logging.getLogger(__name__)
+
+
+class _AsStoreError:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
+        if isinstance(error, sqlite3.Error | OSError):
+            raise StoreError(f"{self._folder}: {error}") from error
+
+
+class SqliteStore:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._ledger = Database(folder / "ledger.sqlite", _LEDGER_SCHEMA, FORMAT)
+        self._open_days: dict[int, Database] = {}
+        self._forgotten: dict[int, int] = {}
+        self._last_forgotten = 0
+        self._guard = _AsStoreError(folder)
+
+    def add(self, events: Mapping[str, Sequence[Event]]) -> int:
+        added = 0
+        with self._guard:
+            for day, sites in by_day(events).items():
+                self._index_cookie_holders(day, chain.from_iterable(sites.values()))
+                with self._day(day).transaction() as connection:
+                    # Read under the day's lock, so that an erasure cannot slip in between.
+                    self._refresh_forgotten()
+                    new = sum(
+                        _insert(connection, site, unforgotten(rows, self._forgotten))
+                        for site, rows in sites.items()
+                    )
+                    if not new:
+                        connection.rollback()
+                added += new
+        return added
+
+    def revisions(self) -> dict[str, dict[int, Revision]]:
+        sites: dict[str, dict[int, Revision]] = defaultdict(dict)
+        with self._guard:
+            for day in self._days():
+                for rows in self._query_day(day, "SELECT name, epoch, revision FROM sites"):
+                    for name, epoch, number in rows:
+                        sites[name][day] = Revision(epoch, number)
+        return dict(sites)
+
+    def read(self, site: str, day: int, after: int, upto: int) -> Iterator[list[Event]]:
+        query = f"""
+            SELECT visitor, time, page, kind, address FROM events
+            WHERE {_OF_SITE} AND revision > ? AND revision <= ?
+            ORDER BY visitor, time, revision
+        """
+        with self._guard:
+            yield from self._query_day(day, query, site, after, upto)
+
+    def history(self, site: str, visitor: int) -> list[tuple[int, str]]:
+        views: list[tuple[int, str]] = []
+        query = "SELECT day FROM seen WHERE visitor = ? ORDER BY day DESC LIMIT ?"
+        with self._guard:
+            for (day,) in self._query_ledger(query, visitor, _HISTORY_DAYS):
+                wanted = HISTORY_LENGTH - len(views)
+                if wanted and (connection := self._day(day).existing()):
+                    views += connection.execute(_HISTORY, (site, visitor, wanted))
+        return views
+
+    def last_view(self, site: str) -> int | None:
+        query = f"SELECT max(time) FROM events WHERE {_OF_SITE} AND kind <= ?"
+        with self._guard:
+            for day in reversed(self._days()):
+                for rows in self._query_day(day, query, site, kinds.LAST_VIEW_KIND):
+                    if rows[0][0] is not None:
+                        return rows[0][0]
+        return None
+
+    def forget(self, visitors: Collection[int]) -> int:
+        query = """
+            SELECT DISTINCT address FROM events
+            WHERE site IN (SELECT id FROM sites) AND visitor = ? AND address != 0
+        """
+        with self._guard:
+            keys = set(visitors)
+            for day in self._days():
+                for visitor in visitors:
+                    keys.update(chain(*chain(*self._query_day(day, query, visitor))))
+            with self._ledger.transaction() as ledger:
+                tombstones = [(key, now()) for key in keys]
+                ledger.executemany("INSERT INTO forgotten (visitor, time) VALUES (?, ?)", tombstones)
+                ledger.executemany("DELETE FROM seen WHERE visitor = ?", [(key,) for key in keys])
+            return sum(_erase(self._day(day), keys) for day in self._days())
+
+    def expire(self, before: int) -> None:
+        with self._guard:
+            self.close()
+            for file in self._folder.glob("????-??-??.sqlite*"):
+                if _day_of(file) < before:
+                    file.unlink(missing_ok=True)
+            if self._ledger.existing():
+                with self._ledger.transaction() as ledger:
+                    ledger.execute("DELETE FROM seen WHERE day < ?", (before,))
+                    ledger.execute("DELETE FROM tallies WHERE day < ?", (before,))
+
+    def note(self, source: str, tallies: Mapping[str, int], covered: Iterable[Interval]) -> None:
+        with self._guard, self._ledger.transaction() as ledger:
+            ledger.executemany(
+                """
+                INSERT INTO tallies VALUES (?, ?, ?, ?) ON CONFLICT (source, name)
+                DO UPDATE SET count = excluded.count, day = excluded.day
+                WHERE excluded.count > count
+                """,
+                [(source, name, count, now() // DAY) for name, count in tallies.items()],
+            )
+            ledger.executemany(
+                "INSERT OR REPLACE INTO coverage VALUES (?, ?, ?, ?)",
+                [(source, *interval) for interval in covered],
+            )
+
+    def tallies(self) -> dict[str, int]:
+        with self._guard:
+            return dict(self._query_ledger("SELECT name, sum(count) FROM tallies GROUP BY name"))
+
+    def coverage(self) -> list[Interval]:
+        with self._guard:
+            rows = self._query_ledger("SELECT site, first, last FROM coverage ORDER BY first")
+        return [Interval(*row) for row in rows]
+
+    def size(self) -> int:
+        total = 0
+        for file in self._folder.glob("*.sqlite*"):
+            with suppress(FileNotFoundError):
+                total += file.stat().st_size
+        return total
+
+    def close(self) -> None:
+        for database in (self._ledger, *self._open_days.values()):
+            database.close()
+
+    def _days(self) -> list[int]:
+        with suppress(FileNotFoundError):
+            files = self._folder.iterdir()  # Unlike glob, this reports a denied permission.
+            return sorted(_day_of(file) for file in files if file.match("????-??-??.sqlite"))
+        return []
+
+    def _day(self, day: int) -> Database:
+        if day not in self._open_days:
+            if len(self._open_days) >= _MAX_OPEN_DAYS:
+                self._open_days.pop(min(self._open_days)).close()
+            file = self._folder / f"{_FIRST_DAY + timedelta(day)}.sqlite"
+            self._open_days[day] = Database(file, _DAY_SCHEMA, FORMAT)
+        return self._open_days[day]
+
+    def _query_day(self, day: int, query: str, *arguments: object) -> Iterator[list[Any]]:
+        """One damaged day must not make the others unreadable."""
+        database = self._day(day)
+        try:
+            if connection := database.existing():
+                cursor = connection.execute(query, arguments)
+                while rows := cursor.fetchmany(20_000):
+                    yield rows
+        except sqlite3.DatabaseError as error:
+            if not is_damage(error):
+                raise
+            log.warning("%s: %s; it is set aside as .damaged", database.file, error)
+            database.set_aside()
+
+    def _query_ledger(self, query: str, *arguments: object) -> list[Any]:
+        ledger = self._ledger.existing()
+        return ledger.execute(query, arguments).fetchall() if ledger else []
+
+    def _index_cookie_holders(self, day: int, rows: Iterable[Event]) -> None:
+        """`seen` lets the handler open only the days on which a visitor came."""
+        holders = {(row[0], day) for row in rows if row[4]}
+        with self._ledger.transaction() as ledger:
+            ledger.executemany("INSERT OR IGNORE INTO seen VALUES (?, ?)", holders)
+
+    def _refresh_forgotten(self) -> None:
+        query = "SELECT id, visitor, time FROM forgotten WHERE id > ? ORDER BY id"
+        for number, visitor, time in self._query_ledger(query, self._last_forgotten):
+            self._forgotten[visitor], self._last_forgotten = time, number
+
+
+def _day_of(file: Path) -> int:
+    return (date.fromisoformat(file.name[:10]) - _FIRST_DAY).days
+
+
+def _insert(connection: sqlite3.Connection, site: str, rows: list[Event]) -> int:
+    """Each row gets its own revision number, which also orders views within one second."""
+    ((site_id, last),) = connection.execute(_NEXT_REVISION, (site, len(rows))).fetchall()
+    before = connection.total_changes
+    for at in range(0, len(rows), _ROWS_PER_INSERT):
+        group = rows[at : at + _ROWS_PER_INSERT]
+        values = (site_id, last - len(rows) + at, *chain.from_iterable(group))
+        connection.execute(_insert_statement(len(group)), values)
+    return connection.total_changes - before
+
+
+@cache
+def _insert_statement(rows: int) -> str:
+    """Many rows to a statement: that is about twice as fast as executemany."""
+    values = (f"(?1, ?2 + {row + 1}, ?, ?, ?, ?, ?)" for row in range(rows))
+    columns = "site, revision, visitor, time, page, kind, address"
+    return f"INSERT OR IGNORE INTO events ({columns}) VALUES {', '.join(values)}"
+
+
+def _erase(database: Database, keys: Collection[int]) -> int:
+    erased = 0
+    with database.transaction() as connection:
+        for (site,) in connection.execute("SELECT id FROM sites").fetchall():
+            deletion = "DELETE FROM events WHERE site = ? AND visitor = ?"
+            if count := connection.executemany(deletion, [(site, key) for key in keys]).rowcount:
+                connection.execute("UPDATE sites SET epoch = random() WHERE id = ?", (site,))
+                erased += count
+    if erased:
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # The log still holds old pages.
+    return erased
