@@ -16,7 +16,7 @@ _OPTIONAL = re.compile(
 _PLAIN = {"ı": "i", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "æ": "ae", "œ": "oe"}
 
 # To `re`, a combining mark is not part of a word.
-_MARKS = r"\u0300-\u036f" + "".join(
+MARKS = r"\u0300-\u036f" + "".join(
     mark for mark in map(chr, range(0x0483, 0x1E00)) if unicodedata.category(mark)[0] == "M"
 )
 # Korean has spaces, but joins particles to its nouns, so whole words would seldom match.
@@ -31,7 +31,7 @@ _LETTER = rf"[^\W_{_UNSPACED}]"
 
 UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 # A word, or a run of a script that does not show where its words end. Also fits unfolded text.
-WORD = re.compile(rf"{_LETTER}+(?:[{_MARKS}]+{_LETTER}*)*|[{_UNSPACED}]+")
+WORD = re.compile(rf"{_LETTER}+(?:[{MARKS}]+{_LETTER}*)*|[{_UNSPACED}]+")
 _ASCII_WORD = re.compile("[a-z0-9]+")
 
 
