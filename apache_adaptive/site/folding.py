@@ -10,7 +10,7 @@ _OPTIONAL = re.compile(
     r"\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7"  # Hebrew points
     r"\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06dc"  # Arabic vowels and elongation
     r"\u00ad\u200c-\u200f\u2060\ufe00-\ufe0f\ufeff"  # soft hyphens, joiners, variation selectors
-    "]+"
+    "]"
 )
 # Letters that Unicode does not take apart into a base and an accent.
 _PLAIN = {"ı": "i", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "æ": "ae", "œ": "oe"}
@@ -29,7 +29,8 @@ _UNSPACED = (
 )
 _LETTER = rf"[^\W_{_UNSPACED}]"
 
-UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+# Spelled without +, which would stop `re` from skipping quickly to the first character.
+UNSPACED_RUN = re.compile(f"[{_UNSPACED}][{_UNSPACED}]*")
 # A word, or a run of a script that does not show where its words end. Also fits unfolded text.
 WORD = re.compile(rf"{_LETTER}+(?:[{MARKS}]+{_LETTER}*)*|[{_UNSPACED}]+")
 _ASCII_WORD = re.compile("[a-z0-9]+")

@@ -12,7 +12,15 @@ from ..results import Result
 from .labels import Name, name_groups
 from .retriever import SMALLEST_SHARE, find_medoid_clusters, ngram_similarity, vector_similarity
 from .tokens import Tokens, read_tokens
-from .topics import MOST_GROUPS, SMALLEST_GROUP, Tuning, find_topics, stem_similarity
+from .topics import (
+    MANY_SITES,
+    MOST_GROUPS,
+    ONE_SITE,
+    SMALLEST_GROUP,
+    Tuning,
+    find_topics,
+    stem_similarity,
+)
 
 # A shorter list is quicker to read than its groups.
 _FEWEST_RESULTS = 20
@@ -55,7 +63,7 @@ def group_results(query: str, results: Sequence[Result], settings: GroupingSetti
     leading = results[:_MOST_RESULTS]
     tokens = read_tokens(query, leading)
     if settings.method == "auto":
-        similarity, groups = group_by_topic(tokens, Tuning())
+        similarity, groups = group_by_topic(tokens, ONE_SITE if tokens.one_site else MANY_SITES)
     else:
         similarity, groups = _group_by_medoid(tokens, leading, settings)
     groups, names = _named(tokens, groups)
@@ -100,7 +108,7 @@ def _by_size(clusters: Ints, smallest: float) -> Ints:
 
 def _named(tokens: Tokens, groups: Ints) -> tuple[Ints, list[Name]]:
     """Dissolve the groups for which there is no name."""
-    names = name_groups(tokens, groups, int(groups.max()) + 1)
+    names = name_groups(tokens, groups)
     has_name = np.array([*(name is not None for name in names), False])
     numbers = np.where(has_name, has_name.cumsum() - 1, -1)
     return numbers[groups], [name for name in names if name]
@@ -116,7 +124,7 @@ def _further_members(similarity: Floats, groups: Ints, count: int) -> Flags:
     # At m = 2, membership is in proportion to likeness.
     shares = memberships(1 / np.maximum(likeness, 1e-9), fuzzifier=2)
     usual = (likeness * members).sum(axis=0) / members.sum(axis=0)
-    at_home = (shares >= _FURTHER_MEMBERSHIP) & (likeness > usual / 2)
+    at_home = (shares >= _FURTHER_MEMBERSHIP) & (likeness > usual / 3)
     return at_home & ~members & (groups >= 0)[:, None]
 
 

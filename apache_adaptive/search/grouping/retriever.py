@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 import snowballstemmer
+from scipy.sparse import csr_matrix
 
 from ...arrays import Floats, Ints
 from ...clustering import Options, fit
@@ -13,9 +14,9 @@ from ...config import GroupingSettings
 from ...errors import ConfigError
 from ...site.folding import WORD, fold
 from ..results import Result
-from .stop_words import function_words
-from .tokens import LONGEST_TEXT, Tokens, numbered
-from .vectors import cosines, term_matrix
+from .stop_words import are_function_words
+from .tokens import LONGEST_TEXT, Tokens
+from .vectors import cosines, numbered
 
 SMALLEST_SHARE = 0.05
 _FIRST_MEDOIDS = 21
@@ -26,8 +27,8 @@ def ngram_similarity(results: Sequence[Result], settings: GroupingSettings) -> F
     grams = [_ngrams(text, settings.n) for text in _texts(results, settings.stop_words)]
     sizes = np.array([len(found) for found in grams])
     rows = np.repeat(np.arange(len(grams)), sizes)
-    columns = numbered([gram for found in grams for gram in found])
-    present = term_matrix(rows, columns, np.ones(len(rows)), len(grams))
+    columns = numbered(chain(*grams))
+    present = csr_matrix((np.ones(len(rows)), (rows, columns)), shape=(len(grams), len(rows) + 1))
     common = (present @ present.T).toarray()
     if settings.coefficient == "dice":
         return 2 * common / np.maximum(np.add.outer(sizes, sizes), 1)
@@ -39,7 +40,11 @@ def _texts(results: Sequence[Result], drop_stop_words: bool) -> list[str]:
         WORD.findall(fold(f"{result.title[:LONGEST_TEXT]} {result.snippet[:LONGEST_TEXT]}"))
         for result in results
     ]
-    dropped = function_words(Counter(chain(*texts))) if drop_stop_words else frozenset()
+    dropped: set[str] = set()
+    if drop_stop_words:
+        counts = Counter(chain(*texts))
+        uses = np.fromiter(counts.values(), np.int64)
+        dropped.update(compress(counts, are_function_words(list(counts), uses)))
     return [" ".join(word for word in words if word not in dropped) for words in texts]
 
 
@@ -57,7 +62,7 @@ def vector_similarity(tokens: Tokens, language: str) -> Floats:
     stems = numbered([fold(stem) for stem in snowballstemmer.stemmer(language).stemWords(lowered)])
     kept = tokens.meaningful[tokens.spelling]
     rows, columns = tokens.result[kept], stems[tokens.spelling[kept]]
-    return cosines(term_matrix(rows, columns, np.ones(len(rows)), tokens.result_count), rarity=1)
+    return cosines(rows, columns, np.ones(len(rows)), tokens.result_count, rarity=1)
 
 
 def find_medoid_clusters(distances: Floats, trim: float) -> Ints:

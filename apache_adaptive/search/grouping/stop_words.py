@@ -1,7 +1,11 @@
 """Words that say nothing about a topic."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
+from itertools import repeat
 
+import numpy as np
+
+from ...arrays import Flags, Ints
 from ...site.folding import terms
 
 
@@ -61,23 +65,35 @@ _OTHER_LANGUAGES = (
     """),
 )
 
-# What pages say about being pages, whatever their subject.
-WEB_WORDS = _folded("""
-    www com org net http https html htm php amp quot
-    web internet online site sites website websites page pages home homepage official welcome
-    wikipedia encyclopedia jump skip navigation menu main content contents next previous back
-    search find browse click visit view read see learn link links result results information info
-    contact copyright rights reserved privacy login sign share posted comments
-    free new latest best top great good well first one two available related known called
-    include includes including provide provides offer offers features featuring
-    use used using make made
+# Words that fit any subject.
+VAGUE_WORDS = _folded("""
+    www com org net amp quot see best top great good well first one two available related known
+    called include includes including provide provides offer offers featuring
+    use used using make made based various
 """)
 
+# What web pages say about being web pages. Within one site, these may well be topics.
+WEB_WORDS = VAGUE_WORDS | _folded("""
+    http https html htm php web internet online site sites website websites page pages
+    home homepage official welcome wikipedia encyclopedia free new latest features
+    jump skip navigation menu main content contents next previous back
+    search find browse click visit view read learn link links result results information info
+    contact copyright rights reserved privacy login sign share posted comments
+""")
 
-def function_words(counts: Mapping[str, int]) -> frozenset[str]:
-    """Those of English, which turns up everywhere, and of the language that fits `counts` best.
+_LANGUAGES = (_ENGLISH, *_OTHER_LANGUAGES)
+# Bit i says that the word belongs to language i.
+_LANGUAGE_BITS = {
+    word: sum(1 << bit for bit, language in enumerate(_LANGUAGES) if word in language)
+    for word in frozenset().union(*_LANGUAGES)
+}
+
+
+def are_function_words(words: Sequence[str], counts: Ints) -> Flags:
+    """In English, which turns up everywhere, or in the language that fits the counts best.
 
     The lists cannot simply be joined: "war", "son" and "die" are topics in English.
     """
-    languages = (_ENGLISH, *_OTHER_LANGUAGES)
-    return _ENGLISH | max(languages, key=lambda words: sum(counts.get(word, 0) for word in words))
+    bits = np.fromiter(map(_LANGUAGE_BITS.get, words, repeat(0)), np.int64, len(words))
+    belongs = (bits >> np.arange(len(_LANGUAGES))[:, None]) & 1
+    return (belongs[0] | belongs[np.argmax(belongs @ counts)]) > 0

@@ -7,41 +7,67 @@ from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
 from ...arrays import Floats, Ints
-from .tokens import Tokens, numbered
-from .vectors import cosines, normalised, term_matrix
+from .tokens import Tokens
+from .vectors import cosines, normalised
 
 MOST_GROUPS = 10
 SMALLEST_GROUP = 3
-_TITLE_WEIGHT = 1.5
 _HUB_DISCOUNT = 0.25
+_TIE = 1e-6
+# Small enough that a hash times the number of results fits 63 bits.
+_LETTER_FACTORS = np.random.default_rng(0).integers(1 << 28, 1 << 29, size=7)
 
 
 @dataclass(frozen=True)
 class Tuning:
-    """The constants that the benchmark cross-validates.
-
+    """
+    title_weight: of a word in a title, against one in a snippet.
     rarity: the power of IDF. At 1 it would silence the words of the largest topic.
-    neighbours: how many describe a result. own_weight: its own weight, theirs adding up to 1.
+    neighbours: how many describe a result, or what percentage if that is more.
+    own_weight: a result's own weight, its neighbours' adding up to 1.
+    main_topic: how far central results are presumed to share one topic.
     caution: between 0 and 1; the higher, the smaller the groups.
     """
 
-    rarity: float = 0.5
-    neighbours: int = 25
-    own_weight: float = 0.15
-    caution: float = 0.1
+    title_weight: float
+    rarity: float
+    neighbours: int
+    own_weight: float
+    main_topic: float
+    caution: float
+
+
+MANY_SITES = Tuning(
+    title_weight=1.5, rarity=0.5, neighbours=25, own_weight=0.15, main_topic=0.5, caution=0.1
+)
+# Within a site, the common words are its own vocabulary and not a topic, and titles are reliable.
+ONE_SITE = Tuning(
+    title_weight=6, rarity=0.75, neighbours=8, own_weight=0.4, main_topic=0.25, caution=0.15
+)
 
 
 def stem_similarity(tokens: Tokens, tuning: Tuning) -> Floats:
     """(n, n) cosines. A short and a long prefix of each word stand in for any language's stems."""
-    kept = tokens.topical[tokens.spelling]
-    spelling, result = tokens.spelling[kept], tokens.result[kept]
-    weights = np.where(tokens.in_title[kept], _TITLE_WEIGHT, 1.0)
+    kept = np.flatnonzero(tokens.topical[tokens.spelling])
+    words = list(map(_without_namespace, tokens.words)) if tokens.one_site else tokens.words
+    stems = _prefix_hashes(words)[tokens.spelling[kept]].ravel()
+    kept = kept.repeat(2)
+    weights = np.where(tokens.in_title[kept], tuning.title_weight, 1.0)
+    return cosines(tokens.result[kept], stems, weights, tokens.result_count, tuning.rarity)
+
+
+def _without_namespace(word: str) -> str:
+    """What tells mod_lua from mod_ldap comes too late for a prefix to catch."""
+    return word.split("_")[1] if "_" in word[1:4] else word
+
+
+def _prefix_hashes(words: list[str]) -> Ints:
+    """(words, 2): numbers for the first five and the first seven letters."""
+    letters = np.array(words, dtype="U7").view(np.uint32).reshape(-1, 7)
+    hashes = (letters * _LETTER_FACTORS).cumsum(axis=1)
     # A Hangul syllable holds two or three letters.
-    short = numbered([word[:2] if "가" <= word <= "힤" else word[:5] for word in tokens.words])
-    long = numbered([word[:7] for word in tokens.words]) + len(short)
-    stems = np.concatenate([short[spelling], long[spelling]])
-    counts = term_matrix(np.tile(result, 2), stems, np.tile(weights, 2), tokens.result_count)
-    return cosines(counts, tuning.rarity)
+    hangul = (letters[:, 0] >= ord("가")) & (letters[:, 0] <= ord("힣"))
+    return np.stack([np.where(hangul, hashes[:, 1], hashes[:, 4]), hashes[:, 6] + 1], axis=1)
 
 
 def find_topics(similarity: Floats, tuning: Tuning) -> Ints:
@@ -61,13 +87,19 @@ def _affinity(similarity: Floats, tuning: Tuning) -> Floats:
     centrality = degrees / max(degrees.mean(), 1e-12) + 0.1
     # A result that is like everything says little about those it is near.
     links /= centrality**_HUB_DISCOUNT
-    rank = min(tuning.neighbours, count)
-    links *= links >= np.partition(links, -rank, axis=1)[:, [-rank]] - 1e-12
+    links *= links >= _weakest_links(links, tuning.neighbours) - _TIE
     links /= np.maximum(links.sum(axis=1, keepdims=True), 1e-12)
     np.fill_diagonal(links, tuning.own_weight)
     # Two central results are likely to share the main topic; two outliers are likely to differ.
-    prior = np.sqrt(centrality)
+    prior = centrality**tuning.main_topic
     return normalised(links @ links.T) * np.outer(prior, prior)
+
+
+def _weakest_links(links: Floats, neighbours: int) -> Floats:
+    """(n, 1). Links near a result's best always count, or a uniform topic would be cut up."""
+    rank = min(len(links), max(neighbours, neighbours * len(links) // 100))
+    ranked = np.partition(links, -rank, axis=1)[:, -rank:]
+    return np.minimum(ranked[:, :1], 0.7 * ranked.max(axis=1, keepdims=True))
 
 
 def _best_merge_count(tree: Floats, caution: float) -> int:

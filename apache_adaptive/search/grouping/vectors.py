@@ -1,23 +1,50 @@
 """Results as weighted term vectors, and the cosines between them."""
 
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from itertools import count
+
 import numpy as np
-from scipy.sparse import csr_matrix
 
-from ...arrays import Floats, Ints, Sparse
+from ...arrays import Floats, Ints, run_starts
 
-
-def term_matrix(results: Ints, terms: Ints, weights: Floats, result_count: int) -> Sparse:
-    """(results, terms), with the weights of repeated pairs added up."""
-    shape = (result_count, terms.max(initial=0) + 1)
-    return csr_matrix((weights, (results, terms)), shape=shape)
+_BLOCK = 2048
 
 
-def cosines(counts: Sparse, rarity: float) -> Floats:
-    """(n, n) between the rows of `counts`, with terms weighted by log((n + 1) / df) ^ rarity."""
-    frequency = np.bincount(counts.indices)[counts.indices]
-    vectors = counts.copy()
-    vectors.data *= np.log((counts.shape[0] + 1) / frequency) ** rarity
-    return normalised((vectors @ vectors.T).toarray())
+def numbered(values: Iterable[Hashable]) -> Ints:
+    """Equal values get equal numbers, from 0 in order of first appearance."""
+    numbers: dict[Hashable, int] = defaultdict(count().__next__)
+    return np.fromiter(map(numbers.__getitem__, values), np.int64)
+
+
+def cosines(results: Ints, terms: Ints, weights: Floats, size: int, rarity: float) -> Floats:
+    """(size, size), from one (result, term, weight) for each use of a term.
+
+    A term's weights in a result are added up and multiplied by log((size + 1) / df) ^ rarity.
+    """
+    order = np.argsort(terms * size + results)
+    firsts = np.flatnonzero(run_starts(terms[order], results[order]))
+    results, terms = results[order[firsts]], terms[order[firsts]]
+    terms = run_starts(terms).cumsum()
+    frequency = np.bincount(terms)[terms]
+    values = np.add.reduceat(weights[order], firsts) * np.log((size + 1) / frequency) ** rarity
+    # Most terms occur in one result, and add only to its length.
+    shared = frequency > 1
+    columns = run_starts(terms[shared]).cumsum() - 1
+    products = _dot_products(results[shared], columns, values[shared], size)
+    np.fill_diagonal(products, np.bincount(results, values**2, size))
+    return normalised(products)
+
+
+def _dot_products(rows: Ints, columns: Ints, values: Floats, size: int) -> Floats:
+    """X·Xᵀ, for sorted `columns`. At this scale dense blocks beat a sparse product."""
+    products = np.zeros((size, size))
+    for first in range(0, columns.max(initial=-1) + 1, _BLOCK):
+        start, end = np.searchsorted(columns, [first, first + _BLOCK])
+        block = np.zeros((size, columns[end - 1] + 1 - first), dtype=np.float32)
+        block[rows[start:end], columns[start:end] - first] = values[start:end]
+        products += block @ block.T
+    return products
 
 
 def normalised(products: Floats) -> Floats:
