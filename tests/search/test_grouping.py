@@ -152,6 +152,7 @@ def test_a_family_of_identifiers_is_named_by_what_they_share():
     results = planted("module", dict(zip(families, JAGUAR.values(), strict=True)), url="/{}")
     results = [replace(result, title=f"{result.title}_{result.url[1:]}") for result in results]
     assert labels(group_results("module", results, AUTO)) == set(families)
+    assert "mod_proxy" not in labels(group_results("mod_proxy", results, AUTO))
 
 
 @pytest.mark.parametrize(
@@ -227,9 +228,10 @@ def test_trimming_sets_the_least_typical_results_aside():
 
 
 def test_medoid_groups_under_five_percent_go_to_other():
-    results = [*planted("jaguar", JAGUAR, each=30), *planted("jaguar", invented_topics(1), each=4)]
+    results = [*planted("", JAGUAR, each=30), *planted("", invented_topics(6), each=5)]
     grouping = group_results("jaguar", results, GroupingSettings("vector", trim=0))
-    assert all(len(group.results) >= 5 for group in grouping.groups)
+    assert members(grouping) == blocks(3, each=30)
+    assert grouping.other == tuple(range(90, 120))
 
 
 def test_an_unknown_stemmer_is_reported_with_the_choices():

@@ -7,6 +7,7 @@ from itertools import repeat
 import numpy as np
 
 from ...arrays import Floats, Ints, largest
+from ...site.folding import fold
 from .phrases import Phrases, family
 from .tokens import Tokens, is_bigram
 from .vectors import numbered
@@ -42,8 +43,9 @@ class _Namer:
 
     def name(self, group: int) -> Name | None:
         keywords = self._keywords(group)
-        for word in keywords:
-            label = self._phrases.around(self._places(group, word))
+        for word, keyword in keywords.items():
+            # An identifier is a name already.
+            label = keyword if "_" in keyword else self._phrases.around(self._places(group, word))
             if label.casefold() not in self._labels:
                 self._labels.add(label.casefold())
                 return Name(label, tuple(keywords.values()))
@@ -55,21 +57,26 @@ class _Namer:
         keywords: dict[int, str] = {}
         seen = list(self._tokens.query)
         for word in used[largest(self._scores[group, used], _CANDIDATES)].tolist():
-            spelling = self._examples[group, word]
-            written, folded = self._tokens.spellings[spelling], self._tokens.words[spelling]
+            written, folded = self._spelled(group, word)
             if not folded.strip("_0123456789") or _is_variant(folded, seen):
                 continue
-            if "_" in written:
-                written = self._phrases.word(self._places(group, word))
-            elif is_bigram(written):
-                written = self._phrases.around(self._places(group, word))
-                if any(written in other or other in written for other in keywords.values()):
-                    continue
             keywords[word] = written
             seen.append(folded)
             if len(keywords) == _KEYWORDS:
                 break
         return keywords
+
+    def _spelled(self, group: int, word: int) -> tuple[str, str]:
+        """The word as written and as folded. A bigram is not a word until it has been grown."""
+        spelling = self._examples[group, word]
+        written = self._tokens.spellings[spelling]
+        if "_" in written:
+            written = self._phrases.word(self._places(group, word))
+        elif is_bigram(written):
+            written = self._phrases.around(self._places(group, word))
+        else:
+            return written, self._tokens.words[spelling]
+        return written, fold(written)
 
     def _places(self, group: int, word: int) -> list[int]:
         return np.flatnonzero((self._word_at == word) & (self._group_at == group)).tolist()
@@ -106,6 +113,8 @@ def _score_words(tokens: Tokens, groups: Ints, word_at: Ints) -> tuple[Floats, I
 
 
 def _is_variant(word: str, others: Iterable[str]) -> bool:
+    if is_bigram(word[:2]):
+        return any(word in other for other in others)
     start = word[:2]
     return any(_same_root(word, other) for other in others if other.startswith(start))
 
