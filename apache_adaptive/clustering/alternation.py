@@ -13,7 +13,7 @@ _BLOCK = 512
 
 def alternate(objects: Objects, medoids: Ints, options: Options) -> Ints:
     """Move each medoid to argmin_k Σ_j u_ij^m r(x_k, x_j) until none moves."""
-    visited = set()
+    visited: set[bytes] = set()
     while medoids.tobytes() not in visited and len(visited) < _MAX_ITERATIONS:
         visited.add(medoids.tobytes())
         distances = objects.to(medoids)
@@ -33,9 +33,7 @@ def _eligible(shares: Floats, candidates: int | None) -> Flags:
     return eligible
 
 
-def most_central(
-    objects: Objects, pull: Floats, eligible: Flags, medoids: Ints
-) -> Ints:
+def most_central(objects: Objects, pull: Floats, eligible: Flags, medoids: Ints) -> Ints:
     """For each column of `pull` (n, c), the eligible object with the least weighted distance.
 
     A medoid stays where it is on a tie, and two clusters never take the same object.

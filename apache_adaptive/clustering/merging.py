@@ -1,7 +1,6 @@
 """Choosing the number of clusters: start with too many, then merge."""
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
 
 from ..arrays import Flags, Floats, Ints
 from .quality import Separation
@@ -16,10 +15,14 @@ _LOYALTY = 0.1
 
 
 def _tree(distances: Floats) -> Floats:
+    from scipy.cluster.hierarchy import linkage  # Slow to import, and not always needed.
+
     return linkage(distances[np.triu_indices(len(distances), 1)], "average")
 
 
 def _cut(tree: Floats, height: float) -> Ints:
+    from scipy.cluster.hierarchy import fcluster
+
     return fcluster(tree, height, "distance") - 1
 
 

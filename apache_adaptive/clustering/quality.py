@@ -39,7 +39,7 @@ def separation(
     """
     space = Precomputed(space) if isinstance(space, np.ndarray) else space
     weights = np.ones(len(labels)) if weights is None else weights
-    sizes = np.bincount(labels + 1, weights, count + 1)[1:]
+    sizes = np.bincount(labels + 1, weights, count + 1)[1:].astype(np.float64)
     quota = _SAMPLE if (labels >= 0).sum() <= _SAMPLE else max(40, _SAMPLE // max(count, 1))
     rng = np.random.default_rng(0)
     members = [np.flatnonzero(labels == cluster) for cluster in range(count)]

@@ -21,7 +21,7 @@ class Words:
     reason_together_page: str = "Read along with this page"
     reason_returning: str = "You have read this before"
     reason_audience: str = "Read by visitors with similar interests"
-    reason_nearby: str = "In the same section as “{page}”"
+    reason_nearby: str = "From a section you have been reading"
     reason_linked: str = "Linked from “{page}”"
     reason_popular: str = "Popular on this site"
     reason_explore: str = "From this site’s own links"

@@ -29,6 +29,7 @@ class LogFile:
         except OSError as error:
             raise InputError(f"{name}: cannot be read: {error.strerror}") from None
         self.size = os.fstat(self._raw.fileno()).st_size
+        self.can_grow = name != "-" and self._raw.seekable() and self._packing() is None
 
     def position(self) -> int:
         return self._raw.tell() if self.size and not self._raw.closed else self.size
@@ -49,9 +50,12 @@ class LogFile:
                 yield _joined(pieces).rpartition("\n")[0]
                 raise InputError(f"{self.name}: was read only in part: {error}") from None
 
-    def _unpacked(self) -> IO[bytes]:
+    def _packing(self) -> str | None:
         start = self._raw.peek(8)
-        module = next((name for magic, name in _MAGIC.items() if start.startswith(magic)), None)
+        return next((name for magic, name in _MAGIC.items() if start.startswith(magic)), None)
+
+    def _unpacked(self) -> IO[bytes]:
+        module = self._packing()
         return importlib.import_module(module).open(self._raw) if module else self._raw
 
 

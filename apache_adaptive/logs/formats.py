@@ -6,7 +6,6 @@ Lines are Latin-1 text, so that any byte survives, and have been through `hide_e
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import groupby
 
 from ..errors import InputError
 from .times import TimeLayout, standard_time_parser
@@ -70,7 +69,7 @@ def usual_format() -> LogFormat:
 
 
 def pipe_format() -> LogFormat:
-    """The line that conf/logging.conf defines. Its first field is the version."""
+    """The line that conf/server.conf defines. Its first field is the version."""
     names = "vhost address forwarded status user cookie skip request agent type outcome"
     fields = "".join(rf"\t(?P<{name}>[^\t]*+)" for name in names.split())
     return LogFormat(re.compile(rf"1\t(?P<time>\d{{1,17}}+){fields}$", re.ASCII), int)
@@ -144,9 +143,11 @@ def _tokens(text: str) -> list[_Token]:
     pieces = re.split(r"(%\{[^}]*\}t(?:[^%]*%\{[^}]*\}t)*)", text)
     for at, piece in enumerate(pieces):
         tokens += [_custom_time(piece)] if at % 2 else _plain_tokens(piece)
-    merged = []
-    for is_literal, run in groupby(tokens, lambda token: token.is_literal):
-        merged += [_Token("".join(token.text for token in run), True)] if is_literal else run
+    merged: list[_Token] = []
+    for token in tokens:
+        if token.is_literal and merged and merged[-1].is_literal:
+            token = _Token(merged.pop().text + token.text, True)
+        merged.append(token)
     return merged
 
 

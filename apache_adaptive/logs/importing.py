@@ -1,5 +1,6 @@
 """Importing log files into the store."""
 
+import logging
 import os
 import threading
 import time
@@ -11,7 +12,7 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 
 from ..config import UNNAMED_SITE, Settings
-from ..errors import InputError
+from ..errors import InputError, StoreError
 from ..store import SECOND, Event, Interval, kinds, now, open_store
 from .files import LogFile
 from .following import FollowedFile
@@ -21,6 +22,9 @@ from .requests import query_hint
 
 _MOST_WORKERS = 4
 _FOLLOW_PAUSE = 0.2
+_RETRY_SECONDS = 5
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -74,7 +78,7 @@ class Importer:
         self._reader = Reader(settings, log_format, site or only_site, only=site is not None)
         self._covered = _Coverage(self._store.coverage())
 
-    def run(self, files: Sequence[LogFile], progress: Callable[[int], None]) -> Summary:
+    def run(self, files: Sequence[LogFile], progress: Callable[[int], object]) -> Summary:
         """A file that cannot be read is listed in `problems`; the others are still imported."""
         total, done = Summary(), 0
         with closing(self._store):
@@ -94,13 +98,29 @@ class Importer:
             self._store.revisions()  # Opens each day, so that closing tidies the workers' files.
         return total
 
-    def follow(self, files: Sequence[FollowedFile], report: Callable[[Summary], None]) -> None:
+    def follow(self, files: Sequence[FollowedFile], total: Summary) -> None:
+        """Runs until it is interrupted. Raises InputError if a file starts out unreadable."""
+        unjudged = set(files)
         while True:
-            texts = [text for file in files if (text := file.new_lines())]
-            self._covered = _Coverage(self._store.coverage())
-            for text in texts:
-                report(self.import_text(text))
+            texts = [(file, text) for file in files if (text := file.new_lines())]
+            for file, text in texts:
+                if file in unjudged:
+                    self._learn_about_agents(text)
+                summary = self._import_patiently(text)
+                total.include(summary)
+                if file in unjudged and (problems := list(_problems(file.name, summary))):
+                    raise InputError("\n".join(problems))
+                unjudged.discard(file)
             time.sleep(0 if texts else _FOLLOW_PAUSE)
+
+    def _import_patiently(self, text: str) -> Summary:
+        while True:
+            try:
+                self._covered = _Coverage(self._store.coverage())
+                return self.import_text(text)
+            except StoreError as error:
+                log.error("%s; trying again", error)
+                time.sleep(_RETRY_SECONDS)
 
     def import_text(self, text: str) -> Summary:
         batch = self._reader.read(text)

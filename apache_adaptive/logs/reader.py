@@ -113,7 +113,9 @@ class Reader:
     def _recorder(self, batch: Batch) -> Callable[[Line, SiteReader, Target], str]:
         """The hot path, as a closure so that all it needs is a local name."""
         group = self._format.pattern.groupindex
-        agent_at, address_at, user_at = (group.get(name, 0) for name in ("agent", "address", "user"))
+        agent_at, address_at, user_at = (
+            group.get(name, 0) for name in ("agent", "address", "user")
+        )
         status_at, time_at = group["status"], group["time"]
         forwarded_at = group.get("forwarded", 0) if self._settings.logs.trusted_proxies else 0
         has_rare_fields = any(name in group for name in _RARE_FIELDS)

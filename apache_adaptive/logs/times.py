@@ -56,7 +56,9 @@ class TimeLayout:
                 raise InputError(f"the time code {token} in the log format is not supported")
             name, shape = _PARTS.get(token, ("", re.escape(token[-1])))
             self.shape += f"(?:{shape})"
-            capturing += f"(?P<{name}>{shape})" if name not in {"", *self._parts} else f"(?:{shape})"
+            capturing += (
+                f"(?P<{name}>{shape})" if name not in {"", *self._parts} else f"(?:{shape})"
+            )
             self._parts.add(name)
         self._match = re.compile(capturing).fullmatch
 
@@ -112,7 +114,7 @@ def _zone(text: str) -> timezone | None:
 def standard_time_parser() -> Callable[[str], int]:
     """For what %t puts in brackets: 12/Oct/2026:09:00:00 +0000. ISO 8601 is read too."""
     layout = TimeLayout("%d/%b/%Y:%T %z")
-    hours = Memo(lambda hour: layout.parse(f"{hour[:14]}:00:00{hour[14:]}"))
+    hours: Memo[str, int] = Memo(lambda hour: layout.parse(f"{hour[:14]}:00:00{hour[14:]}"))
     within_hour = {f":{m:02}:{s:02}": (60 * m + s) * SECOND for m in range(60) for s in range(60)}
 
     def parse(text: str) -> int:

@@ -105,3 +105,8 @@ def _without_port(hop: str) -> str:
     if hop.startswith("["):
         return hop[1:].partition("]")[0]
     return hop.partition(":")[0] if hop.count(":") == 1 else hop
+
+
+def consent_pattern(cookie: str) -> str:
+    """For a Cookie header, in Python and in Apache. `cookie` is a name, or name=value."""
+    return "(^|; ?)" + cookie.replace(".", "[.]") + ("(;|$)" if "=" in cookie else "=")

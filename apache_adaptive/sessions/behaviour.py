@@ -37,7 +37,8 @@ def robot_rules(
         "inhuman rate": (per_session(viewed[_bursts(owner[viewed], time[viewed])]) > 0)
         | (views > _MOST_VIEWS),
         "probed for missing pages": (probes >= _LEAST_PROBES) & (probes > 2 * views),
-        "polled one page": 2 * per_session(viewed[_polls(owner[viewed], time[viewed], page[viewed])])
+        "polled one page": 2
+        * per_session(viewed[_polls(owner[viewed], time[viewed], page[viewed])])
         > views,
     }
     removed, is_robot = {}, np.zeros(count, dtype=bool)

@@ -37,11 +37,13 @@ class Events:
 
     @classmethod
     def from_rows(cls, rows: Sequence[Event], pages: Vocabulary) -> "Events":
-        def column(at: int, kind: type[np.signedinteger]) -> Ints:
+        def column(at: int, kind: str) -> Ints:
             values = map(itemgetter(at), rows)
-            return np.fromiter(map(pages.__getitem__, values) if at == 2 else values, kind, len(rows))
+            return np.fromiter(
+                map(pages.__getitem__, values) if at == 2 else values, kind, len(rows)
+            )
 
-        kinds = (np.int64, np.int64, np.int32, np.int8, np.int64)
+        kinds = ("int64", "int64", "int32", "int8", "int64")
         return cls(*(column(at, kind) for at, kind in enumerate(kinds)))
 
     @classmethod

@@ -83,7 +83,9 @@ def split_sessions(events: Events, owner: Ints, timeout: int) -> tuple[Sessions,
     kept = is_view & ~is_robot
     owner, time = owner[kept], time[kept]
     first = np.flatnonzero(_starts(owner, time, timeout))
-    return Sessions(owner[first], time[first], np.diff(first, append=len(time)), page[kept]), removed
+    return Sessions(
+        owner[first], time[first], np.diff(first, append=len(time)), page[kept]
+    ), removed
 
 
 def _by_owner_and_time(owner: Ints, time: Ints) -> Ints:

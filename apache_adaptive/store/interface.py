@@ -2,7 +2,8 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
 SECOND = 1_000_000
@@ -62,6 +63,9 @@ class Store(Protocol):
     def tallies(self) -> dict[str, int]: ...
 
     def coverage(self) -> list[Interval]: ...
+
+    def watching(self, changed: Callable[[], None]) -> AbstractContextManager[None]:
+        """Calls `changed`, from another thread, soon after any process writes events."""
 
     def size(self) -> int:
         """Bytes on disk."""

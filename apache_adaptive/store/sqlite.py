@@ -3,8 +3,8 @@
 import logging
 import sqlite3
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from datetime import date, timedelta
 from functools import cache
 from itertools import chain
@@ -138,7 +138,9 @@ class SqliteStore:
                     keys.update(chain(*chain(*self._query_day(day, query, visitor))))
             with self._ledger.transaction() as ledger:
                 tombstones = [(key, now()) for key in keys]
-                ledger.executemany("INSERT INTO forgotten (visitor, time) VALUES (?, ?)", tombstones)
+                ledger.executemany(
+                    "INSERT INTO forgotten (visitor, time) VALUES (?, ?)", tombstones
+                )
                 ledger.executemany("DELETE FROM seen WHERE visitor = ?", [(key,) for key in keys])
             return sum(_erase(self._day(day), keys) for day in self._days())
 
@@ -176,6 +178,11 @@ class SqliteStore:
         with self._guard:
             rows = self._query_ledger("SELECT site, first, last FROM coverage ORDER BY first")
         return [Interval(*row) for row in rows]
+
+    def watching(self, changed: Callable[[], None]) -> AbstractContextManager[None]:
+        from .changes import watching_folder  # Only the miner needs watchdog.
+
+        return watching_folder(self._folder, changed)
 
     def size(self) -> int:
         total = 0

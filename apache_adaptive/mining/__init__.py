@@ -1,0 +1,1 @@
+"""When and how a snapshot is built; offline evaluation."""

@@ -1,0 +1,88 @@
+"""From sessions to a model: similarity, audiences, lists and weights."""
+
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from ..arrays import Flags, Floats, run_starts
+from ..config import MiningSettings
+from ..model.audiences import Audiences, find_audiences
+from ..model.building import Structure, build_model
+from ..model.cases import arrivals, cut_visits
+from ..model.evidence import Evidence
+from ..model.features import Model
+from ..model.profile import Profiles
+from ..model.space import PageSimilarity
+from ..model.training import fit_weights
+from ..model.tree import PathSimilarity
+from ..model.usage import UsageSimilarity, tree_is_telling
+from ..sessions import Sessions
+
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.2, 12_000
+_CASES_PER_KIND = 4000
+
+
+def choose_similarity(setting: str, evidence: Evidence, structure: Structure) -> str:
+    if setting != "auto":
+        return setting
+    covisits = evidence.later.matrix(len(structure.pages))
+    return "path" if tree_is_telling(structure.tree, covisits) else "usage"
+
+
+def page_similarity(name: str, evidence: Evidence, structure: Structure) -> PageSimilarity:
+    if name == "path":
+        return PathSimilarity(structure.tree)
+    return UsageSimilarity(evidence.later.matrix(len(structure.pages)))
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """Everything that a model is made from."""
+
+    sessions: Sessions
+    evidence: Evidence
+    audiences: Audiences
+    structure: Structure
+    settings: MiningSettings
+
+    def model(self) -> Model:
+        return self._model(self.evidence, np.ones(len(self.sessions), dtype=bool))
+
+    def weights(self) -> Floats:
+        """Fitted on the latest visits, against a model that has not seen them."""
+        sessions, rng = self.sessions, np.random.default_rng(0)
+        count = min(int(_HELD_OUT_SHARE * len(sessions)), _MOST_HELD_OUT)
+        latest = np.argsort(sessions.start)[len(sessions) - count :]
+        earlier = np.ones(len(sessions), dtype=bool)
+        earlier[latest] = False
+        theirs = np.isin(sessions.visitor, sessions.visitor[latest])
+        evidence = self.evidence.replacing(sessions[theirs], sessions[theirs & earlier])
+        # A few visits per visitor, so that nobody can steer the weights.
+        latest = rng.permutation(latest)
+        latest = latest[np.argsort(sessions.visitor[latest], kind="stable")]
+        visitor = sessions.visitor[latest]
+        latest = rng.permutation(latest[np.arange(count) - np.searchsorted(visitor, visitor) < 5])
+        cases = (
+            *islice(cut_visits(sessions, latest, rng), _CASES_PER_KIND),
+            *islice(arrivals(sessions, latest), _CASES_PER_KIND // 2),
+        )
+        return fit_weights(self._model(evidence, earlier), cases)
+
+    def _model(self, evidence: Evidence, included: Flags) -> Model:
+        visitor = np.cumsum(run_starts(self.sessions.visitor)) - 1
+        # Each visitor counts once, however often they come.
+        counted = self.audiences.per_set(included / np.bincount(visitor)[visitor])
+        return build_model(
+            evidence, self.audiences, counted, self.structure, self.settings.fuzzifier
+        )
+
+
+def fresh_lesson(
+    sessions: Sessions, evidence: Evidence, structure: Structure, settings: MiningSettings
+) -> Lesson:
+    """Owes nothing to an earlier run."""
+    kind = choose_similarity(settings.similarity, evidence, structure)
+    similarity = page_similarity(kind, evidence, structure)
+    audiences = find_audiences(sessions, structure.pages, similarity, settings, Profiles(), False)
+    return Lesson(sessions, evidence, audiences, structure, settings)

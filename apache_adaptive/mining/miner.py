@@ -1,0 +1,154 @@
+"""One mining run for one site: read what is new, look at the site, recluster, publish."""
+
+import fcntl
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from hashlib import blake2b
+from pathlib import Path
+
+import numpy as np
+
+from ..config import Settings, Site
+from ..errors import SnapshotError
+from ..model.audiences import find_audiences
+from ..model.description import describe, path_as_title
+from ..model.profile import Profiles
+from ..model.snapshot import Manifest, Snapshot, Snapshots
+from ..sessions import Cursor
+from ..site.catalogue import Catalogue
+from ..store import Store
+from .corpus import Update, load_corpus, save_corpus, update_corpus
+from .learning import Lesson, choose_similarity, page_similarity
+from .survey import NO_SURVEY, Survey, structure_of, survey_site
+
+# The weights are fitted again when the number of sessions has changed by this factor.
+_REFIT_GROWTH = 1.2
+
+
+@dataclass(frozen=True)
+class Plan:
+    """
+    full: ignore the cache and the previous medoids.
+    routine: a run of the service, which rechecks only pages that are due, and publishes only
+        if something has changed.
+    """
+
+    crawl_seconds: float
+    full: bool = False
+    routine: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    site: str
+    manifest: Manifest
+    published: bool
+    incremental: bool
+    public_pages: int
+    crawl_unfinished: bool
+    clustering_seconds: float
+    total_seconds: float
+
+
+def mine(settings: Settings, site: Site, store: Store, cursor: Cursor, plan: Plan) -> Outcome:
+    started = time.perf_counter()
+    folder = settings.site_dir(site.name)
+    with _alone(folder), ExitStack() as stack:
+        known = None if plan.full else load_corpus(folder)
+        update = update_corpus(settings, site, store, cursor, known)
+        catalogue, survey = None, NO_SURVEY
+        if site.origin:
+            catalogue = stack.enter_context(closing(Catalogue(folder, site.origin)))
+            survey = survey_site(
+                settings, site, catalogue, update, plan.crawl_seconds, not plan.routine
+            )
+        snapshots = Snapshots(folder)
+        manifest = previous = _previous(snapshots)
+        recipe = blake2b(
+            repr((site.mining, update.corpus.recipe)).encode(), digest_size=8
+        ).hexdigest()
+        inputs = (recipe, survey.version)
+        unchanged = previous and (previous.recipe, previous.site_version) == inputs
+        seconds, warm = 0.0, True
+        if not (plan.routine and unchanged and not update.has_new_views):
+            snapshot, seconds, warm = _learn(site, update, survey, previous, recipe, plan.full)
+            snapshots.publish(snapshot, catalogue.copy_to if catalogue else None)
+            manifest = snapshot.manifest
+        if known is None or update.corpus.cursor != known.cursor or not update.was_incremental:
+            save_corpus(update.corpus, folder)
+    assert manifest is not None
+    return Outcome(
+        site=site.name,
+        manifest=manifest,
+        published=manifest is not previous,
+        incremental=warm and update.was_incremental,
+        public_pages=len(survey.public.names),
+        crawl_unfinished=survey.unfinished,
+        clustering_seconds=seconds,
+        total_seconds=time.perf_counter() - started,
+    )
+
+
+def _learn(
+    site: Site, update: Update, survey: Survey, previous: Manifest | None, recipe: str, full: bool
+) -> tuple[Snapshot, float, bool]:
+    corpus, settings = update.corpus, site.mining
+    sessions, evidence, structure = corpus.sessions, corpus.evidence, structure_of(corpus, survey)
+    before = previous.profiles if previous else Profiles()
+    continued = previous if previous and previous.recipe == recipe and not full else None
+    settled = (
+        continued
+        if continued
+        and update.was_incremental
+        and len(sessions) <= _REFIT_GROWTH * continued.fitted_on
+        else None
+    )
+
+    started = time.perf_counter()
+    kind = (
+        before.similarity
+        if settled
+        else choose_similarity(settings.similarity, evidence, structure)
+    )
+    warm = continued is not None and kind == before.similarity
+    similarity = page_similarity(kind, evidence, structure)
+    audiences = find_audiences(sessions, corpus.pages, similarity, settings, before, warm)
+    seconds = time.perf_counter() - started
+
+    lesson = Lesson(sessions, evidence, audiences, structure, settings)
+    title_of = survey.public.title_of if survey.public.names else path_as_title
+    manifest = Manifest(
+        made=time.time(),
+        newest_view=int(corpus.events.time.max(initial=0)),
+        sessions=len(sessions),
+        profiles=describe(
+            audiences, corpus.pages.names, structure.tree, title_of, kind, before.next_id
+        ),
+        weights=settled.weights if settled else tuple(map(tuple, lesson.weights().tolist())),
+        fitted_on=settled.fitted_on if settled else len(sessions),
+        recipe=recipe,
+        site_version=survey.version,
+        text_version=survey.text_version,
+        problem=survey.problem,
+    )
+    visitors = evidence.visitors.dense(len(corpus.pages)).round().astype(np.int32)
+    snapshot = Snapshot(manifest, corpus.pages.names, survey.public, lesson.model(), visitors)
+    return snapshot, seconds, audiences.was_warm
+
+
+def _previous(snapshots: Snapshots) -> Manifest | None:
+    try:
+        return snapshots.latest_manifest()
+    except SnapshotError:
+        return None
+
+
+@contextmanager
+def _alone(folder: Path) -> Iterator[None]:
+    """A `mine` by hand waits for the service's run to end, and the other way round."""
+    folder.mkdir(0o750, parents=True, exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield

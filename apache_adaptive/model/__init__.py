@@ -1,0 +1,1 @@
+"""Session similarity, profiles, ranking, and the snapshot that holds them."""

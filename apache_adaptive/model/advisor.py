@@ -1,0 +1,79 @@
+"""Suggestions in a visitor's terms: page names in; titles, snippets and reasons out."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..config import Site
+from ..logs.pages import PageRules
+from .features import Visit
+from .ranker import PROFILE_ONLY_WEIGHTS, Ranker, Reason, Suggestion
+from .snapshot import Snapshot
+
+
+class Advice(NamedTuple):
+    path: str
+    title: str
+    snippet: str
+    reason: str
+    kind: Reason
+    score: float
+
+
+class Advisor:
+    """One snapshot under one site's settings. `unchecked` also offers pages that are not public."""
+
+    def __init__(self, snapshot: Snapshot, site: Site, mount: str, unchecked: bool = False) -> None:
+        self.snapshot = snapshot
+        self.rules = PageRules(site.pages, mount)
+        self._words = site.appearance.words
+        self._phrases = {reason: getattr(self._words, f"reason_{reason}") for reason in Reason}
+        self._public_only = not unchecked
+        self._numbers, self._position = snapshot.numbers, snapshot.public.position
+        # An exclusion applies at once, without waiting for the miner.
+        for name in snapshot.public.names if site.pages.exclude else ():
+            snapshot.model.public[self._numbers[name]] &= not self.rules.objection(name)
+        is_blend = site.suggestions.method == "blend"
+        self._ranker = Ranker(
+            snapshot.model, snapshot.weights if is_blend else PROFILE_ONLY_WEIGHTS
+        )
+        pinned = (self.rules.name_of_text(path) or "" for path in site.suggestions.pin)
+        self._pinned = [self._numbers[name] for name in dict.fromkeys(pinned) if self.shows(name)]
+
+    def shows(self, name: str) -> bool:
+        return name in self._position and bool(self.snapshot.model.public[self._numbers[name]])
+
+    def advise(
+        self, current: Sequence[str], history: Sequence[Sequence[str]], limit: int
+    ) -> list[Advice]:
+        """`history` holds earlier visits, oldest first. Unknown pages are passed over."""
+        visit = Visit(self._known(current), [known for v in history if (known := self._known(v))])
+        pinned = [page for page in self._pinned if page not in visit.current][:limit]
+        ranked = self._ranker.rank(visit, limit - len(pinned), self._public_only, pinned)
+        top = ranked[0].score if ranked else 0.0
+        here = self._title(self.snapshot.names[visit.current[-1]]) if visit.current else ""
+        alone = len(visit.current) == 1 and not visit.history
+        return [
+            self._advice(suggestion, here, alone)
+            for suggestion in (*(Suggestion(page, top, Reason.PINNED) for page in pinned), *ranked)
+        ]
+
+    def _known(self, names: Sequence[str]) -> list[int]:
+        numbers = self._numbers
+        return [numbers[name] for name in names if name in numbers]
+
+    def _title(self, name: str) -> str:
+        if self.shows(name):
+            return self.snapshot.public.titles[self._position[name]]
+        return self._words.unnamed_page if self._public_only else name
+
+    def _advice(self, suggestion: Suggestion, here: str, alone: bool) -> Advice:
+        page, score, kind = suggestion
+        name, public = self.snapshot.names[page], self.snapshot.public
+        if kind is Reason.POPULAR and not self.snapshot.visitors[page]:
+            kind = Reason.EXPLORE
+        phrase = self._phrases[kind]
+        if kind is Reason.TOGETHER and alone:
+            phrase = self._words.reason_together_page
+        at = self._position.get(name)
+        title, snippet = (name, "") if at is None else (public.titles[at], public.snippets[at])
+        return Advice(name, title, snippet, phrase.replace("{page}", here), kind, score)

@@ -1,0 +1,162 @@
+"""From evidence, audiences and the site's structure to the lists that the ranker reads."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from ..arrays import Flags, Floats, Ints, Sparse, bounds_of, largest, run_starts
+from ..sessions import Vocabulary
+from ..site.pages import PublicPages
+from .audiences import Audiences
+from .description import page_counts
+from .evidence import Counts, Evidence
+from .features import MOST_PAGES, PAGE_BITS, SHARPNESS, Model
+from .lists import Lists
+from .tree import UrlTree
+
+_LIST_LENGTH = 24
+_POPULAR_LENGTH = 30
+_LONG_POPULAR_LENGTH = 300
+# Shares are n / (total + this), so that one visitor's path is not taken for everyone's.
+_DOUBT = 2.0
+
+
+@dataclass(frozen=True)
+class Structure:
+    """What the site is like, whoever visits it. `links` is indexed like `public`."""
+
+    pages: Vocabulary
+    tree: UrlTree
+    public: PublicPages
+    links: Sparse
+
+
+def build_model(
+    evidence: Evidence,
+    audiences: Audiences,
+    counted: Floats,
+    structure: Structure,
+    fuzzifier: float,
+) -> Model:
+    """counted: how much each distinct session adds to its audience's list of pages."""
+    count = len(structure.pages)
+    numbers = np.array([structure.pages[name] for name in structure.public.names], dtype=np.int64)
+    public = np.zeros(count, dtype=bool)
+    public[numbers] = True
+    links = _renumbered(structure.links, numbers, count)
+    popular, recent = _priors(evidence, numbers, links, count)
+    later = evidence.later.matrix(count)
+    pairs, follows_two = _by_pair(evidence.next_two, count)
+    folder, folders = _folders(structure.tree, np.sqrt(popular) * (1 + 9 * public))
+    visits = page_counts(audiences.space.sets, audiences.of_set, counted, len(audiences.ids))
+    matrices = [
+        _shares(evidence.next.matrix(count)),
+        _shares(later),
+        _shares(later.T.tocsr()),
+        _shares(_telling_links(links), doubt=0),
+        _shares(folders, doubt=0),
+        _shares(follows_two),
+        _shares(visits, length=_POPULAR_LENGTH),
+        _popular_lists(popular + recent, public),
+    ]
+    terms = audiences.space.page_terms(np.arange(count), audiences.medoid_sets)
+    return Model(
+        lists=Lists.stacked(matrices),
+        first_list=bounds_of(np.array([matrix.shape[0] for matrix in matrices])).tolist(),
+        folder=folder,
+        pairs=pairs,
+        priors=np.log(np.stack([popular, recent]) * SHARPNESS + 1e-3, dtype=np.float32),
+        profile_terms=np.stack(terms, axis=1, dtype=np.float32),
+        public=public,
+        twin=_twins(structure.public, numbers, count),
+        fuzzifier=fuzzifier,
+    )
+
+
+def _priors(evidence: Evidence, numbers: Ints, links: Sparse, count: int) -> tuple[Floats, Floats]:
+    """Shares of all visitors. The site's structure counts as one visitor, which decides day one."""
+    standing = np.zeros(count)
+    standing[numbers] = 1 / (10 + np.arange(len(numbers)))
+    standing *= 1 + np.log1p(np.asarray(links.sum(axis=0)).ravel())
+    standing = (standing + 1e-6) / (standing + 1e-6).sum()
+    popular = evidence.popular.dense(count) + standing
+    popular /= popular.sum()
+    recent = evidence.recent.dense(count)
+    return popular, (recent + 20 * popular) / (recent.sum() + 20)
+
+
+def _shares(counts: Sparse, doubt: float = _DOUBT, length: int = _LIST_LENGTH) -> Sparse:
+    """Each row's largest entries, as shares of the row."""
+    lengths, bounds, values = np.diff(counts.indptr), counts.indptr, counts.data
+    totals = np.asarray(counts.sum(axis=1)).ravel() + doubt
+    kept = np.repeat(lengths <= length, lengths)
+    # Rows of about the same length are padded to one width and cut together.
+    size_class = np.log2(np.maximum(lengths, 1)).astype(np.int64) + 1
+    for bits in np.unique(size_class[lengths > length]):
+        rows = np.flatnonzero((size_class == bits) & (lengths > length))
+        within = np.arange(1 << bits)
+        padded = -values.take(bounds[rows, None] + within, mode="clip").astype(np.float32)
+        padded[within >= lengths[rows, None]] = np.inf
+        kept[bounds[rows, None] + np.argpartition(padded, length, axis=1)[:, :length]] = True
+    lengths = np.minimum(lengths, length)
+    shares = values[kept] / np.repeat(totals, lengths)
+    return sparse.csr_matrix((shares, counts.indices[kept], bounds_of(lengths)), counts.shape)
+
+
+def _by_pair(counts: Counts, page_count: int) -> tuple[Ints, Sparse]:
+    """Only for pairs of pages that enough visitors went through."""
+    contexts = counts.keys >> PAGE_BITS
+    first = np.flatnonzero(run_starts(contexts))
+    targets = (counts.keys & (MOST_PAGES - 1)).astype(np.int32)
+    bounds = np.append(first, len(contexts))
+    matrix = sparse.csr_matrix((counts.values, targets, bounds), (len(first), page_count))
+    common = np.add.reduceat(counts.values, first) > 1.5
+    return contexts[first[common]], matrix[common]
+
+
+def _folders(tree: UrlTree, appeal: Floats) -> tuple[Ints, Sparse]:
+    """Each page's folder, and each folder's pages. A folder's index is also in its parent."""
+    pages = np.arange(len(appeal))
+    is_index = (tree.folder == tree.node) & (tree.depth > 0)
+    used, rows = np.unique(
+        np.concatenate([tree.folder, tree.parent[tree.node[is_index]]]), return_inverse=True
+    )
+    members = np.concatenate([pages, pages[is_index]])
+    folders = sparse.csr_matrix((appeal[members], (rows, members)), (len(used), len(pages)))
+    own = rows[: len(pages)].copy()
+    # /topic/post/ has nothing under it, so its neighbours are those of /topic/.
+    alone = np.diff(folders.indptr)[own[is_index]] == 1
+    own[pages[is_index][alone]] = rows[len(pages) :][alone]
+    return own, folders
+
+
+def _renumbered(links: Sparse, numbers: Ints, count: int) -> Sparse:
+    pairs = links.tocoo()
+    return sparse.csr_matrix((pairs.data, (numbers[pairs.row], numbers[pairs.col])), (count, count))
+
+
+def _telling_links(links: Sparse) -> Sparse:
+    """A link that is on every page is a menu, and says nothing about this one."""
+    linked_from = np.asarray(links.sum(axis=0)).ravel()
+    values = 1 / linked_from[links.indices]
+    return sparse.csr_matrix((values, links.indices, links.indptr), links.shape)
+
+
+def _popular_lists(popularity: Floats, public: Flags) -> Sparse:
+    """All pages, then public ones; each short and long."""
+    rankings = [largest(popularity * shown, _LONG_POPULAR_LENGTH) for shown in (1, public)]
+    lists = [ranking[:length] for ranking in rankings for length in (_POPULAR_LENGTH, None)]
+    pages, bounds = np.concatenate(lists), bounds_of(np.array([len(each) for each in lists]))
+    return sparse.csr_matrix((np.ones(len(pages)), pages, bounds), (len(lists), len(popularity)))
+
+
+def _twins(public: PublicPages, numbers: Ints, count: int) -> Ints:
+    twin = np.arange(count, dtype=np.int32)
+    first: dict[tuple[str, str], int] = {}
+    looks = zip(public.titles, public.snippets, numbers.tolist(), strict=True)
+    twin[numbers] = [
+        first.setdefault((title.casefold(), snippet[:100].casefold()), number)
+        for title, snippet, number in looks
+    ]
+    return twin

@@ -1,0 +1,32 @@
+"""Short lists of (page, value), packed so that gathering a few of them is nearly free."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Sparse, bounds_of
+
+_ENTRY = np.dtype([("page", "<i4"), ("value", "<f4")])
+
+
+class Lists:
+    """entries: page and value in 8 bytes each. List i spans bounds[i]:bounds[i + 1]."""
+
+    def __init__(self, bounds: Ints, entries: Ints) -> None:
+        self.bounds, self.entries = bounds, entries
+        self._bounds, self._entries = bounds.data, entries.data
+
+    @classmethod
+    def stacked(cls, matrices: Sequence[Sparse]) -> "Lists":
+        lengths = np.concatenate([np.diff(matrix.indptr) for matrix in matrices])
+        entries = np.empty(lengths.sum(), _ENTRY)
+        entries["page"] = np.concatenate([matrix.indices for matrix in matrices])
+        entries["value"] = np.concatenate([matrix.data for matrix in matrices])
+        return cls(bounds_of(lengths), entries.view(np.int64))
+
+    def gather(self, lists: Sequence[int]) -> tuple[Ints, Floats, list[int]]:
+        """The pages and values of these lists, end to end, and the length of each."""
+        bounds, entries = self._bounds, self._entries
+        parts = [entries[bounds[number] : bounds[number + 1]] for number in lists]
+        gathered = np.frombuffer(b"".join(parts), _ENTRY)
+        return gathered["page"], gathered["value"], [len(part) for part in parts]

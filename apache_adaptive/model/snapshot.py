@@ -1,0 +1,215 @@
+"""Snapshots on disk: immutable numbered folders, published by rename.
+
+A snapshot holds arrays and JSON, never a pickle, and no visitor keys.
+"""
+
+import json
+import os
+import shutil
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..errors import SnapshotError
+from ..site.pages import PublicPages
+from .features import Model
+from .lists import Lists
+from .profile import Prefix, Profile, Profiles
+
+FORMAT = 1
+INDEX_FILE = "index.sqlite"
+
+T = TypeVar("T")
+
+_KEPT = 3
+_ARRAYS = ("folder", "pairs", "priors", "profile_terms", "public", "twin")
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """
+    made: seconds since 1970. newest_view: microseconds, as in the store.
+    recipe: a digest of the settings that the model depends on.
+    fitted_on: how many sessions there were when the weights were last fitted.
+    """
+
+    made: float
+    newest_view: int
+    sessions: int
+    profiles: Profiles
+    weights: tuple[tuple[float, ...], ...]
+    fitted_on: int
+    recipe: str
+    site_version: str
+    text_version: str
+    problem: str | None
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """visitors: (pages,) how many different visitors each page has had."""
+
+    manifest: Manifest
+    names: Sequence[str]
+    public: PublicPages
+    model: Model
+    visitors: Ints
+    index: Path | None = None
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return dict(zip(self.names, range(len(self.names)), strict=True))
+
+    @cached_property
+    def weights(self) -> Floats:
+        return np.array(self.manifest.weights, dtype=np.float32)
+
+
+class Snapshots:
+    """The snapshots of one site."""
+
+    def __init__(self, site_dir: Path) -> None:
+        self._folder = site_dir / "snapshots"
+
+    def folders(self) -> list[Path]:
+        """Newest first."""
+        with suppress(FileNotFoundError):
+            names = filter(str.isdecimal, os.listdir(self._folder))
+            return [self._folder / name for name in sorted(names, key=int, reverse=True)]
+        return []
+
+    def latest(self) -> Snapshot:
+        """The newest one that can be read."""
+        return self._newest(read_snapshot)
+
+    def latest_manifest(self) -> Manifest:
+        return self._newest(read_manifest)
+
+    def publish(self, snapshot: Snapshot, write_index: Callable[[Path], None] | None) -> Path:
+        """An index whose text has not changed is shared with the previous snapshot."""
+        with self.draft() as (draft, final):
+            _write(draft, snapshot)
+            if write_index and not self._link_index(draft, snapshot.manifest.text_version):
+                write_index(draft / INDEX_FILE)
+        return final
+
+    @contextmanager
+    def draft(self) -> Iterator[tuple[Path, Path]]:
+        """A folder to fill, and the name that it gets on success. One writer at a time."""
+        older = self.folders()
+        draft = self._folder / "draft"
+        final = self._folder / f"{int(older[0].name) + 1 if older else 1:08}"
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir(0o750, parents=True)
+        try:
+            yield draft, final
+            for path in (*draft.iterdir(), draft):
+                _sync(path)
+            draft.rename(final)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+        for folder in older[_KEPT - 1 :]:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _link_index(self, draft: Path, text_version: str) -> bool:
+        for folder in self.folders()[:1]:
+            with suppress(SnapshotError, OSError):
+                if read_manifest(folder).text_version == text_version:
+                    os.link(folder / INDEX_FILE, draft / INDEX_FILE)
+                    return True
+        return False
+
+    def _newest(self, read: Callable[[Path], T]) -> T:
+        problem = SnapshotError("there is no snapshot yet; run `apache-adaptive mine`")
+        for folder in self.folders():
+            try:
+                return read(folder)
+            except SnapshotError as error:
+                problem = error
+        raise problem
+
+
+def read_manifest(folder: Path) -> Manifest:
+    with _reading(folder):
+        fields = json.loads((folder / "manifest.json").read_bytes())
+        if (found := fields.pop("format")) != FORMAT:
+            raise ValueError(f"it has format {found}, not {FORMAT}")
+        listed = tuple(map(_profile, fields["profiles"]["profiles"]))
+        profiles = Profiles(**fields["profiles"] | {"profiles": listed})
+        weights = tuple(map(tuple, fields["weights"]))
+        return Manifest(**fields | {"profiles": profiles, "weights": weights})
+
+
+def read_snapshot(folder: Path) -> Snapshot:
+    manifest = read_manifest(folder)
+    with _reading(folder), np.load(folder / "model.npz") as arrays:
+        text = json.loads(arrays["text"].tobytes())
+        model = Model(
+            lists=Lists(arrays["bounds"], arrays["entries"]),
+            first_list=text["first_list"],
+            fuzzifier=text["fuzzifier"],
+            **{name: arrays[name] for name in _ARRAYS},
+        )
+        public, index = PublicPages(**_tuples(text["public"])), folder / INDEX_FILE
+        return Snapshot(
+            manifest,
+            text["names"],
+            public,
+            model,
+            arrays["visitors"],
+            index if index.exists() else None,
+        )
+
+
+@contextmanager
+def _reading(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError, ValueError, LookupError, TypeError, zipfile.BadZipFile) as error:
+        raise SnapshotError(f"{folder}: cannot be read: {error}; run `mine` again") from None
+
+
+def _profile(fields: dict[str, Any]) -> Profile:
+    fields["prefixes"] = [Prefix(**prefix) for prefix in fields["prefixes"]]
+    return Profile(**_tuples(fields))
+
+
+def _tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()
+    }
+
+
+def _write(folder: Path, snapshot: Snapshot) -> None:
+    model, public = snapshot.model, snapshot.public
+    text = {
+        "names": snapshot.names,
+        "public": {name: getattr(public, name) for name in public.__dataclass_fields__},
+        "first_list": model.first_list,
+        "fuzzifier": model.fuzzifier,
+    }
+    np.savez(  # The archive's checksums reveal damage when it is read.
+        folder / "model.npz",
+        text=np.frombuffer(json.dumps(text).encode(), np.uint8),
+        bounds=model.lists.bounds,
+        entries=model.lists.entries,
+        visitors=snapshot.visitors,
+        **{name: getattr(model, name) for name in _ARRAYS},
+    )
+    manifest = {"format": FORMAT, **asdict(snapshot.manifest)}
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,95 @@
+"""Sessions as objects to cluster: sets of pages, with no n × n or pages × pages matrix."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy import sparse
+
+from ..arrays import Floats, Ints, Sparse
+from ..sessions import Sessions
+from .distance import session_distance
+
+# The dense intermediates hold about this many numbers.
+_BLOCK = 1 << 23
+
+
+class PageSimilarity(Protocol):
+    def affinity(self, pages: Ints, others: Ints, sets: Sparse) -> Floats:
+        """Su[pages, others] · setsᵀ, for sets of shape (k, len(others))."""
+
+
+class SessionSpace:
+    """sets: (sessions, pages), 1 where the session has the page; no row is empty."""
+
+    def __init__(self, sets: Sparse, similarity: PageSimilarity) -> None:
+        self.sets = sets
+        self.similarity = similarity
+
+    def __len__(self) -> int:
+        return self.sets.shape[0]
+
+    def between(self, rows: Ints, columns: Ints) -> Floats:
+        """M1 = X·Vᵀ / √(|x||v|) and M2 = X·(Su·Vᵀ) / (|x||v|)."""
+        distances = np.empty((len(rows), len(columns)), dtype=np.float32)
+        pages, sets = _compact(self.sets[rows])
+        by_root_size, by_size = _divided(sets, 0.5), _divided(sets, 1)
+        width = max(16, _BLOCK // max(len(rows), len(pages), 1))
+        for at in range(0, len(columns), width):
+            shared, related = self.page_terms(pages, self.sets[columns[at : at + width]])
+            distances[:, at : at + width] = session_distance(
+                by_root_size @ shared, by_size @ related
+            )
+        return distances
+
+    def page_terms(self, pages: Ints, sets: Sparse) -> tuple[Floats, Floats]:
+        """What each page adds to M1 and to M2 against each of `sets`. Both (len(pages), k)."""
+        shared = _divided(sets, 0.5).T.tocsr()[pages].toarray()
+        others, compact = _compact(sets)
+        return shared, self.similarity.affinity(pages, others, _divided(compact, 1))
+
+
+@dataclass(frozen=True)
+class DistinctSets:
+    """Sessions with the same pages are one object. `of_session` gives each session's row."""
+
+    sets: Sparse
+    fingerprints: Ints
+    of_session: Ints
+
+    @classmethod
+    def of(cls, sessions: Sessions, page_count: int) -> "DistinctSets":
+        sets = page_sets(sessions.pages, sessions.bounds, page_count)
+        prints, of_session = np.unique(fingerprints(sets), return_inverse=True)
+        example = np.empty(len(prints), dtype=np.int64)
+        example[of_session] = np.arange(len(of_session))
+        return cls(sets[example], prints, of_session)
+
+
+def page_sets(pages: Ints, bounds: Ints, page_count: int) -> Sparse:
+    ones = np.ones(len(pages), dtype=np.float32)
+    sets = sparse.csr_matrix((ones, pages, bounds), (len(bounds) - 1, page_count), copy=True)
+    sets.sum_duplicates()
+    sets.data[:] = 1
+    return sets
+
+
+def fingerprints(sets: Sparse) -> Ints:
+    """64 bits for each row: the sum of a fixed random number for each of its pages."""
+    of_page = np.random.PCG64(0).random_raw(sets.shape[1])
+    return np.add.reduceat(of_page[sets.indices], sets.indptr[:-1])
+
+
+def _compact(sets: Sparse) -> tuple[Ints, Sparse]:
+    """The pages that occur, and the sets over those pages only."""
+    occurs = np.zeros(sets.shape[1], dtype=bool)
+    occurs[sets.indices] = True
+    pages = np.flatnonzero(occurs)
+    columns = (np.cumsum(occurs, dtype=np.int32) - 1)[sets.indices]
+    return pages, sparse.csr_matrix((sets.data, columns, sets.indptr), (sets.shape[0], len(pages)))
+
+
+def _divided(sets: Sparse, power: float) -> Sparse:
+    sizes = np.diff(sets.indptr)
+    values = np.repeat(sizes.astype(np.float32) ** -power, sizes)
+    return sparse.csr_matrix((values, sets.indices, sets.indptr), sets.shape)

@@ -1,0 +1,1 @@
+"""What a stranger sees: the crawl, public or not, titles, snippets and the text index."""

@@ -1,0 +1,159 @@
+"""From HTML to a title, a description, the main text and the links."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from lxml import etree
+
+from .fetching import AGENT
+
+MOST_CHARACTERS = 200_000
+_SNIPPET_LENGTH = 220
+_TITLE_LENGTH = 200
+
+_NEVER_TEXT = ("script", "style", "template", "noscript", "svg", "select", "button", "iframe")
+_BLOCKS = (
+    *("p", "div", "li", "dt", "dd", "td", "th", "pre", "br", "blockquote", "section", "article"),
+    *("h1", "h2", "h3", "h4", "h5", "h6", "figcaption", "address", "hr"),
+)
+_MENU_NAME = re.compile(
+    r"(?:^| )(?:(?:site|page|main|top|side|skip)[_-]?)?(?:nav(?:bar|igation)?|menu(?:bar)?|sidebar"
+    r"|footer|header(?:link)?|masthead|breadcrumbs?|toc|cookies?(?:-\w+)?|\w*langs?)(?: |$)",
+    re.IGNORECASE,
+)
+_MENUS = etree.XPath(
+    """.//nav | .//aside | .//footer | .//header[not(ancestor::main or ancestor::article)]
+    | .//*[@hidden or @aria-hidden='true' or @data-nosnippet or @role='navigation'
+           or @role='banner' or @role='contentinfo' or @role='search']"""
+)
+_REFRESH = re.compile(r"\s*[0-5]\s*[;,]\s*url\s*=\s*['\"]?([^'\"]+)", re.IGNORECASE)
+
+Element = Any  # lxml's stubs type every XPath result as a union of everything.
+
+
+@dataclass(frozen=True)
+class Content:
+    title: str = ""
+    description: str = ""
+    lead: str = ""
+    headings: str = ""
+    text: str = ""  # A line for each paragraph.
+
+
+@dataclass(frozen=True)
+class Document:
+    content: Content
+    links: tuple[str, ...] = ()
+    base: str = ""
+    robots: str = ""
+    canonical: str | None = None
+    refresh: str | None = None
+    asks_for_password: bool = False
+
+
+def read_html(body: bytes, charset: str | None) -> Document:
+    parser = etree.HTMLParser(encoding=charset, remove_comments=True, remove_pis=True)
+    root: Element = etree.fromstring(body, parser) if body.strip() else None
+    if root is None:
+        return Document(Content())
+    meta: dict[str, str] = {}
+    for tag in root.iter("meta"):
+        name = (tag.get("name") or tag.get("property") or tag.get("http-equiv") or "").lower()
+        meta[name] = f"{meta.get(name, '')} {tag.get('content', '')}"
+    refresh = _REFRESH.match(meta.get("refresh", ""))
+    canonical = root.xpath("//link[@rel='canonical']/@href")
+    return Document(
+        links=tuple(_links(root)),
+        base=root.xpath("string(//base/@href)"),
+        robots=f"{meta.get('robots', '')} {meta.get(AGENT, '')}".lower(),
+        canonical=canonical[0] if canonical else None,
+        refresh=refresh[1] if refresh else None,
+        asks_for_password=any(
+            tag.get("type", "").lower() == "password" for tag in root.iter("input")
+        ),
+        content=_content(root, meta.get("description") or meta.get("og:description", "")),
+    )
+
+
+def read_text(text: str) -> Content:
+    paragraphs = (_tidy(part) for part in re.split(r"\n\s*\n", text[:MOST_CHARACTERS]))
+    return Content(lead=shorten(text[:2000]), text="\n".join(filter(None, paragraphs)))
+
+
+def shorten(text: str, length: int = _SNIPPET_LENGTH) -> str:
+    text = _tidy(text)
+    if len(text) <= length:
+        return text
+    words = text[:length].rpartition(" ")[0]
+    return (words if len(words) > length // 2 else text[:length]).rstrip(" ,;:.") + "…"
+
+
+def _tidy(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _links(root: Element) -> Iterator[str]:
+    for tag in root.iter("a", "area", "frame"):
+        target = tag.get("href") or tag.get("src")
+        if target and "nofollow" not in tag.get("rel", "").lower():
+            yield target.partition("#")[0].strip()
+
+
+def _content(root: Element, description: str) -> Content:
+    title = root.xpath("string(//title[not(ancestor::svg)])").strip() or root.xpath("string(//h1)")
+    main = _main_part(root)
+    headings = " ".join(_text_of(tag) for tag in main.iter("h1", "h2", "h3"))
+    prose = _prose(main)
+    text = _paragraphs(main)[:MOST_CHARACTERS]
+    lead = shorten(prose or _without_links_and_heading(main) or text[:2000])
+    return Content(shorten(title, _TITLE_LENGTH), shorten(description), lead, headings[:5000], text)
+
+
+def _main_part(root: Element) -> Element:
+    etree.strip_elements(root, "head", *_NEVER_TEXT, with_tail=False)
+    main = next(iter(root.xpath("//main | //*[@role='main']")), root)
+    named = (
+        tag
+        for tag in main.iterdescendants("div", "ul", "ol", "p", "a", "td", "table", "section")
+        if _MENU_NAME.search(f"{tag.get('id', '')} {tag.get('class', '')}")
+    )
+    whole = len(_text_of(main))
+    # A wrapper around the whole page may happen to have a menu's name.
+    menus = [tag for tag in named if len(_text_of(tag)) < 0.8 * whole]
+    for tag in [*_MENUS(main), *menus]:  # type: ignore[misc]
+        tag.clear(keep_tail=True)
+    return main
+
+
+def _text_of(element: Element) -> str:
+    return etree.tostring(element, method="text", encoding="unicode", with_tail=False)
+
+
+def _paragraphs(main: Element) -> str:
+    """Line breaks in the source mean nothing, so U+2029 marks the edges of blocks."""
+    pieces = []
+    for event, tag in etree.iterwalk(main, ("start", "end")):
+        pieces.append("\u2029" if tag.tag in _BLOCKS else "")
+        pieces.append((tag.text if event == "start" else tag is not main and tag.tail) or "")
+    return "\n".join(filter(None, map(_tidy, "".join(pieces).split("\u2029"))))
+
+
+def _prose(main: Element) -> str:
+    """The first paragraphs that are sentences and not rows of links."""
+    found = ""
+    for paragraph in main.iter("p"):
+        text = _tidy(_text_of(paragraph))
+        linked = sum(len(_text_of(link)) for link in paragraph.iter("a"))
+        if len(text) >= 30 and linked < 0.4 * len(text):
+            found = f"{found} {text}"
+            if len(found) >= _SNIPPET_LENGTH // 2:
+                break
+    return found
+
+
+def _without_links_and_heading(main: Element) -> str:
+    loose = main.xpath(".//text()[not(ancestor::a or ancestor::h1)]")
+    text = " ".join(piece for piece in loose[:200] if re.search(r"\w", piece))
+    return text[:2000].strip()

@@ -1,0 +1,97 @@
+"""An HTTP client tied to one server, with hard limits on time and size. It follows nothing."""
+
+import socket
+import ssl
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from email.message import Message
+from http.client import HTTPConnection, HTTPException
+from urllib.parse import urlsplit
+
+from .. import __version__
+from ..errors import FetchError
+
+AGENT = "apache-adaptive"
+MOST_BYTES = 2 << 20
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int
+    headers: Message
+    body: bytes
+
+
+class Client:
+    """`connect` is a host:port that serves the origin, such as Apache on this machine."""
+
+    def __init__(self, origin: str, seconds: float, connect: str | None = None) -> None:
+        self._origin = urlsplit(origin)
+        self._host = self._origin.netloc.rpartition("@")[2]
+        self._seconds = seconds
+        server = urlsplit(f"//{connect}") if connect else self._origin
+        is_secure = self._origin.scheme == "https"
+        self._address = (server.hostname or "", server.port or (443 if is_secure else 80))
+        self._tls = ssl.create_default_context() if is_secure else None
+        self._connection = HTTPConnection(*self._address)
+
+    def get(
+        self,
+        target: str,
+        headers: Mapping[str, str],
+        limit: Callable[[Message], int] = lambda _: MOST_BYTES,
+    ) -> Response:
+        """The body is cut off at `limit`, which may depend on the response's headers."""
+        headers = {"Host": self._host, "User-Agent": f"{AGENT}/{__version__}", **headers}
+        try:
+            if self._connection.sock is not None:
+                with suppress(ConnectionError, ssl.SSLEOFError):  # It may have timed out idle.
+                    return self._exchange(target, headers, limit)
+            self._connect()
+            return self._exchange(target, headers, limit)
+        except (OSError, HTTPException, ValueError) as error:
+            self.close()
+            raise FetchError(f"{self._origin.scheme}://{self._host}: {error}") from None
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _connect(self) -> None:
+        self.close()
+        link = socket.create_connection(self._address, self._seconds)
+        if self._tls:
+            # Traffic to this very machine cannot be intercepted, and its certificate may be one
+            # that only a CDN trusts.
+            is_local = link.getpeername()[0] == link.getsockname()[0]
+            self._tls.check_hostname = not is_local
+            self._tls.verify_mode = ssl.CERT_NONE if is_local else ssl.CERT_REQUIRED
+            link = self._tls.wrap_socket(link, server_hostname=self._origin.hostname)
+        self._connection.sock = link
+
+    def _exchange(
+        self, target: str, headers: Mapping[str, str], limit: Callable[[Message], int]
+    ) -> Response:
+        # A socket timeout alone lets a server that drips bytes hold on for ever.
+        too_late = threading.Event()
+        deadline = threading.Timer(self._seconds, _hang_up, (self._connection.sock, too_late))
+        deadline.daemon = True
+        deadline.start()
+        try:
+            self._connection.request("GET", target, headers=headers)
+            with self._connection.getresponse() as response:
+                body = response.read(limit(response.headers))
+                if not response.isclosed():
+                    self.close()
+            return Response(response.status, response.headers, body)
+        finally:
+            deadline.cancel()
+            if too_late.is_set():
+                raise TimeoutError("timed out")
+
+
+def _hang_up(link: socket.socket, too_late: threading.Event) -> None:
+    too_late.set()
+    with suppress(OSError):
+        link.shutdown(socket.SHUT_RDWR)

@@ -1,0 +1,76 @@
+"""Fetching as a stranger would, from a machine that the site trusts.
+
+A plain fetch from the server itself passes `Require local` and `Require ip`. So each request asks
+mod_remoteip to replace its address, and a canary checks that Apache really does.
+"""
+
+from collections.abc import Callable, Mapping
+from email.message import Message
+from enum import StrEnum
+
+from ..config import Settings, Site
+from ..errors import FetchError
+from ..logs.visitors import VisitorKeys
+from .fetching import Client, Response
+
+STRANGER_ADDRESS = "192.0.2.1"  # Reserved for documentation, so no site has reason to trust it.
+_SECONDS = 10
+
+
+class Proof(StrEnum):
+    """What the canary showed."""
+
+    STRANGER = "stranger"
+    # Some other server answers. The operator may study it, but visitors are shown nothing.
+    NOT_APACHE = "not Apache"
+    FAILED = "failed"
+
+
+def secret_header(keys: VisitorKeys) -> str:
+    """Secret, or any client behind a proxy on this machine could choose its own address."""
+    return f"X-Adaptive-{keys.token('address header')}"
+
+
+def canary_text(site: str, address: str) -> str:
+    return f"apache-adaptive sees {address} on {site}"
+
+
+class Stranger:
+    def __init__(self, settings: Settings, site: Site) -> None:
+        assert site.origin
+        self._site = site
+        self._canary = f"{settings.mount}/canary"
+        self._client = Client(site.origin, _SECONDS, site.connect)
+        names = (secret_header(VisitorKeys(settings)), "X-Forwarded-For", site.address_header)
+        self._headers = dict.fromkeys(filter(None, names), STRANGER_ADDRESS)
+
+    def get(
+        self, target: str, headers: Mapping[str, str], limit: Callable[[Message], int]
+    ) -> Response:
+        return self._client.get(target, {**self._headers, **headers}, limit)
+
+    def prove(self) -> tuple[Proof, str | None]:
+        """The proof, and what to do about it. Raises FetchError if the site cannot say now."""
+        response = self._client.get(self._canary, self._headers)
+        text, url = response.body.decode("latin-1").strip(), f"{self._site.origin}{self._canary}"
+        if response.status >= 500 or response.status == 429:
+            raise FetchError(f"{url} answered {response.status}")
+        if text == canary_text(self._site.name, STRANGER_ADDRESS):
+            return Proof.STRANGER, None
+        if text.startswith(canary_text("", STRANGER_ADDRESS)):
+            return Proof.FAILED, f"{url} belongs to another site; correct `origin` or `connect`"
+        if text.startswith("apache-adaptive sees"):
+            return Proof.FAILED, (
+                f"{self._site.origin} sees the crawl's own address, so private pages could pass "
+                "for public. Enable mod_remoteip and set `connect` to this server; if the site "
+                "has its own RemoteIPHeader, name it in `address_header` and add "
+                "`RemoteIPInternalProxy 127.0.0.1` beside it"
+            )
+        proof = Proof.FAILED if "Apache" in response.headers.get("Server", "") else Proof.NOT_APACHE
+        return proof, (
+            f"{url} answered {response.status} and not the canary; check that `origin` is the "
+            "site's final address and that the snippet is enabled, with `apache-adaptive doctor`"
+        )
+
+    def close(self) -> None:
+        self._client.close()

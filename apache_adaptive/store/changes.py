@@ -1,0 +1,35 @@
+"""Noticing writes to the day files."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from watchdog.events import FileSystemEvent, FileSystemEventHandler
+from watchdog.observers import Observer
+
+
+class _Commits(FileSystemEventHandler):
+    """A commit shows only as a change to a -wal file. Reading raises other events, and reacting
+    to those would let the miner wake itself."""
+
+    def __init__(self, changed: Callable[[], None]) -> None:
+        self._changed = changed
+
+    def on_modified(self, event: FileSystemEvent) -> None:
+        name = os.path.basename(os.fsdecode(event.src_path))
+        if name.endswith("-wal") and name[0].isdigit():
+            self._changed()
+
+
+@contextmanager
+def watching_folder(folder: Path, changed: Callable[[], None]) -> Iterator[None]:
+    folder.mkdir(0o750, parents=True, exist_ok=True)
+    observer = Observer()
+    observer.schedule(_Commits(changed), str(folder))
+    observer.start()
+    try:
+        yield
+    finally:
+        observer.stop()
+        observer.join()
