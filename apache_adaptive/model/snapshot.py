@@ -78,6 +78,13 @@ class Snapshots:
     def __init__(self, site_dir: Path) -> None:
         self._folder = site_dir / "snapshots"
 
+    def stamp(self) -> int:
+        """Changes when a snapshot is published. Cheap enough to ask on every request."""
+        try:
+            return os.stat(self._folder).st_mtime_ns
+        except OSError:
+            return 0
+
     def folders(self) -> list[Path]:
         """Newest first."""
         with suppress(FileNotFoundError):

@@ -1,0 +1,47 @@
+DATA ?= data
+
+DEBIAN := .venv/debian/bin
+NEWEST := .venv/newest/bin
+
+.PHONY: demo test lint bench soak fuzz deb screenshots system-packages clean
+
+demo: .venv/demo/installed
+	.venv/demo/bin/apache-adaptive demo $(if $(PORT),--port $(PORT))
+
+# The suite runs on Debian 12's own libraries and on the newest from PyPI.
+test: lint .venv/debian/installed
+	$(DEBIAN)/python -m pytest -q -n 2 -m "not packaging"
+	$(NEWEST)/python -m pytest -q -n 2
+
+lint: .venv/newest/installed
+	$(NEWEST)/ruff check .
+	$(NEWEST)/ruff format --check .
+	$(NEWEST)/mypy
+
+# DATA holds the public logs and search results that docs/performance.md lists.
+bench: .venv/newest/installed
+	packaging/install-packages goaccess wrk
+	$(NEWEST)/pip install -q -e ".[bench]"
+	$(NEWEST)/python -m benchmarks $(DATA) $(ONLY)
+
+system-packages:
+	packaging/install-packages $$(cat tests/debian-packages.txt)
+
+# mod_wsgi embeds the system's Python, so the libraries must be built for that one.
+.venv/demo/installed: setup.cfg
+	/usr/bin/python3 -m venv .venv/demo || python3 -m venv --clear .venv/demo
+	.venv/demo/bin/pip install -q -e .
+	touch $@
+
+.venv/newest/installed: setup.cfg | system-packages
+	/usr/bin/python3 -m venv .venv/newest
+	$(NEWEST)/pip install -q --upgrade --upgrade-strategy eager -e ".[test,lint,postgresql]"
+	touch $@
+
+.venv/debian/installed: setup.cfg | system-packages
+	/usr/bin/python3 -m venv --system-site-packages .venv/debian
+	$(DEBIAN)/pip install -q -e ".[test,postgresql]"
+	touch $@
+
+clean:
+	rm -rf .venv build dist *.egg-info

@@ -1,0 +1,1 @@
+"""Setting up, checking and demonstrating an installation."""

@@ -1,0 +1,119 @@
+"""The generated file through which the YAML settings reach Apache."""
+
+import ipaddress
+import re
+import shutil
+import sys
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..config import Settings
+from ..errors import ApacheError
+from ..logs.visitors import VisitorKeys, consent_pattern
+from ..site.stranger import secret_header
+
+PACKAGE_DIR = Path(__file__).resolve().parents[1]
+SERVICE_USER = "apache-adaptive"
+
+_SYSTEM_LIBRARIES = Path("/usr/lib/python3/dist-packages")
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """How Apache runs our code. With no `account` (user, group), it runs as Apache does."""
+
+    python: Path
+    package_dir: Path
+    libraries: tuple[Path, ...]
+    account: tuple[str, str] | None
+
+    @classmethod
+    def current(cls, account: tuple[str, str] | None) -> "Runtime":
+        folders = [Path(entry) for entry in sys.path if entry.endswith("-packages")]
+        if PACKAGE_DIR.parent == _SYSTEM_LIBRARIES:
+            return cls(Path(sys.executable), PACKAGE_DIR, (), account)
+        libraries = dict.fromkeys(filter(Path.is_dir, [PACKAGE_DIR.parent, *folders]))
+        return cls(Path(sys.executable), PACKAGE_DIR, tuple(libraries), account)
+
+    def as_user(self) -> list[str]:
+        """What a command starts with to run as the service's user, never as root."""
+        if not self.account:
+            return ["env"]
+        ids = [f"--reuid={self.account[0]}", f"--regid={self.account[1]}"]
+        return [shutil.which("setpriv") or "setpriv", *ids, "--clear-groups", "--no-new-privs"]
+
+    def interpreter(self) -> list[str]:
+        path = ["env", f"PYTHONPATH={self._python_path}"] if self.libraries else []
+        return [*path, str(self.python), "-P"]
+
+    def command(self, config: Path) -> list[str]:
+        """`apache-adaptive`, as the service runs it."""
+        return [
+            *self.as_user(),
+            *self.interpreter(),
+            "-m",
+            "apache_adaptive",
+            "--config",
+            str(config),
+        ]
+
+    def daemon_options(self) -> list[str]:
+        options = [f"user={self.account[0]}", f"group={self.account[1]}"] if self.account else []
+        return options + [f"python-path={self._python_path}"] * bool(self.libraries)
+
+    @property
+    def _python_path(self) -> str:
+        return ":".join(map(str, self.libraries))
+
+
+@dataclass(frozen=True)
+class RemoteIpUse:
+    """Where the server's own configuration already uses mod_remoteip, which must stay as it is."""
+
+    for_server: bool = False
+    anywhere: bool = False
+
+
+def httpd_settings(
+    settings: Settings, config: Path, runtime: Runtime, remoteip: RemoteIpUse
+) -> str:
+    files = ["--config", str(config.absolute()), "--state-dir", str(settings.state_dir)]
+    pipe = [*runtime.interpreter(), "-m", "apache_adaptive", *files, "pipe"]
+    for word in (*pipe, str(runtime.package_dir)):
+        if not re.fullmatch(r"[\w@+=:,./-]+", word):
+            raise ApacheError(f"{word}: a path for Apache may have only letters, digits and -_./")
+    left_out = {
+        name for site in settings.sites.values() if not site.enabled for name in site.host_names
+    }
+    left_out_pattern = "|".join(sorted(name.replace(".", "[.]") for name in left_out if name))
+    defines = {
+        "MOUNT": settings.mount,
+        "CONF": runtime.package_dir / "conf",
+        "CONFIG": config.absolute(),
+        "STATE": settings.state_dir,
+        "AS_USER": " ".join(runtime.as_user()),
+        "PIPE": " ".join(pipe),
+        "DAEMON": " ".join(runtime.daemon_options()),
+        "COOKIE_SECONDS": settings.cookie.mode != "none" and settings.sessions.retention,
+        "CONSENT": settings.cookie.mode == "consent" and consent_pattern(settings.cookie.consent),
+        "TRUSTS_PROXIES": bool(settings.logs.trusted_proxies),
+        "LEFT_OUT": left_out_pattern and f"^({left_out_pattern})[.]?(:|$)",
+        "ADDRESS_HEADER": not remoteip.for_server and secret_header(VisitorKeys(settings)),
+        "LOCAL_ADDRESSES": not remoteip.anywhere and " ".join(_local_addresses(settings)),
+    }
+    lines = [f'Define ADAPTIVE_{name} "{value}"' for name, value in defines.items() if value]
+    heading = f"# Generated from {config.absolute()}. Edit that file, not this one.\n"
+    return (
+        heading + "# It holds a secret: keep it readable by root alone.\n" + "\n".join(lines) + "\n"
+    )
+
+
+def _local_addresses(settings: Settings) -> list[str]:
+    """The crawl comes from the loopback range, or from the address that it connects to."""
+    addresses = {"127.0.0.0/8", "::1"}
+    for site in settings.sites.values():
+        with suppress(ValueError):
+            address = ipaddress.ip_address((site.connect or "").rpartition(":")[0].strip("[]"))
+            addresses |= set() if address.is_loopback else {str(address)}
+    return sorted(addresses)

@@ -1,0 +1,126 @@
+"""pipe, import and sessions."""
+
+import logging
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import TYPE_CHECKING
+
+import click
+
+from ..config import Settings
+from ..errors import AdaptiveError, InputError
+from .privileges import become_owner, privileged
+from .root import Context, exit_quietly_on_signals, json_option, main, print_json, say, site_option
+
+if TYPE_CHECKING:
+    from ..logs.importing import Summary
+
+
+@main.command()
+@click.pass_obj
+def pipe(context: Context) -> None:
+    """Record Apache's piped log. The snippets run this; it never stops reading."""
+    from ..logs.drain import Drain
+
+    # Old workers still write after Apache has sent these. The end of the pipe is the signal.
+    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1):
+        signal.signal(number, signal.SIG_IGN)
+    drain = Drain(sys.stdin.fileno())
+
+    from ..logs.pipe import Consumer
+
+    logging.basicConfig(format="[%(asctime)s] apache-adaptive: %(message)s", force=True)
+    settings, state_dir = context.live_settings(), context.state_dir or Settings().state_dir
+    with suppress(AdaptiveError):
+        state_dir = settings.get().state_dir
+    become_owner(state_dir)
+    Consumer(drain, settings, state_dir).run()
+
+
+@main.command("import")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.option("--log-format", metavar="F", help="A LogFormat string or nickname.")
+@click.option("--follow", is_flag=True, help="Keep reading as the files grow and rotate.")
+@site_option
+@json_option
+@click.pass_obj
+def import_logs(
+    context: Context,
+    files: tuple[str, ...],
+    log_format: str | None,
+    follow: bool,
+    site: str | None,
+    as_json: bool,
+) -> None:
+    """Read log files: plain, gz, bz2, xz, or - for standard input.
+
+    Common, combined and vhost_combined are recognised. Importing again changes nothing.
+
+    \b
+    Example: apache-adaptive import /var/log/apache2/access.log*
+    """
+    from ..logs.files import LogFile
+    from ..logs.following import FollowedFile
+    from ..logs.formats import compile_format, usual_format
+    from ..logs.importing import Importer
+
+    compiled = compile_format(log_format) if log_format else usual_format()
+    opened = [LogFile(name) for name in files]
+    growing = [FollowedFile(file.name, privileged) for file in opened if follow and file.can_grow]
+    become_owner(context.settings.state_dir, keep_way_back=follow)
+    importer = Importer(context.settings, compiled, site and context.named_site(site).name)
+    whole = [file for file in opened if not (follow and file.can_grow)]
+    with _progress(sum(file.size for file in whole)) as progress:
+        summary = importer.run(whole, progress)
+    try:
+        if growing:
+            exit_quietly_on_signals()
+            importer.follow(growing, summary)
+    finally:
+        _print_summary(summary, as_json)
+    if summary.problems:
+        raise InputError("\n".join(summary.problems))
+
+
+@contextmanager
+def _progress(total: int) -> Iterator[Callable[[int], object]]:
+    if not sys.stderr.isatty() or not total:
+        yield lambda _: None
+        return
+    from tqdm import tqdm
+
+    with tqdm(total=total, unit="B", unit_scale=True, leave=False) as bar:
+        yield lambda done: bar.update(done - bar.n)
+
+
+def _print_summary(summary: "Summary", as_json: bool) -> None:
+    lines, skipped = summary.tallies.total(), summary.skipped
+    views = lines - sum(skipped.values())
+    if as_json:
+        new = summary.new_events
+        print_json({"lines": lines, "page_views": views, "skipped": skipped, "new_events": new})
+    else:
+        known = ", all known already" * bool(views and not summary.new_events)
+        print(f"{lines:,} lines: {views:,} page views{known}")
+        for reason, count in skipped.items():
+            print(f"{count:>12,} skipped: {reason}")
+    for hint in summary.hints():
+        say(hint)
+
+
+@main.command()
+@site_option
+@click.pass_obj
+def sessions(context: Context, site: str | None) -> None:
+    """List the human sessions as JSON Lines, by start time."""
+    import heapq
+
+    from ..sessions.listing import session_lines
+    from ..store import open_store
+
+    settings = context.as_owner()
+    with closing(open_store(settings)) as store:
+        lines = [session_lines(settings, store, each) for each in context.sites(site)]
+        sys.stdout.writelines(line for _, line in heapq.merge(*lines))

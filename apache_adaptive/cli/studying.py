@@ -1,0 +1,216 @@
+"""mine, profiles, recommend, evaluate and explain."""
+
+from contextlib import closing
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from .root import (
+    Context,
+    exit_quietly_on_signals,
+    json_lines,
+    json_option,
+    main,
+    print_json,
+    printable,
+    say,
+    site_option,
+)
+
+if TYPE_CHECKING:
+    from ..mining.evaluation import Score
+    from ..mining.miner import Outcome
+    from ..model.profile import Profile
+
+
+@main.command()
+@click.option("--watch", is_flag=True, help="Run as the service: mine as views arrive, and expire.")
+@click.option("--full", is_flag=True, help="Start afresh, not from the previous run.")
+@click.option("--keep-expired", is_flag=True, hidden=True)
+@site_option
+@json_option
+@click.pass_obj
+def mine(
+    context: Context, watch: bool, full: bool, keep_expired: bool, site: str | None, as_json: bool
+) -> None:
+    """Crawl the site, find the profiles, and publish a snapshot."""
+    from ..mining import miner, watching
+    from ..store import open_store
+
+    if watch and site:
+        raise click.UsageError("--watch looks after every site; leave --site out")
+    settings = context.as_owner()
+    if watch:
+        exit_quietly_on_signals()
+    with closing(open_store(settings)) as store:
+        for each in context.sites(site) if full or not watch else ():
+            cursor, plan = store.revisions().get(each.name, {}), miner.Plan(each.crawl.budget, full)
+            _print_outcome(miner.mine(settings, each, store, cursor, plan), as_json)
+    if watch:
+        pace = watching.Pace(expire=not keep_expired)
+        watching.Watcher(context.live_settings(), pace, lambda o: _print_outcome(o, as_json)).run()
+
+
+def _print_outcome(outcome: "Outcome", as_json: bool) -> None:
+    manifest = outcome.manifest
+    profiles = len(manifest.profiles.profiles)
+    if as_json:
+        seconds = {"clustering": outcome.clustering_seconds, "total": outcome.total_seconds}
+        print_json(
+            {
+                "site": outcome.site,
+                "sessions": manifest.sessions,
+                "profiles": profiles,
+                "public_pages": outcome.public_pages,
+                "incremental": outcome.incremental,
+                "similarity": manifest.profiles.similarity,
+                "objective": manifest.profiles.objective,
+                "seconds": seconds,
+            }
+        )
+    else:
+        print(
+            f"{outcome.site}: {manifest.sessions:,} sessions, {profiles} profiles, "
+            f"{outcome.public_pages:,} public pages ({outcome.total_seconds:.1f} s)",
+            flush=True,
+        )
+    if manifest.problem:
+        say(f"Warning: {outcome.site}: {printable(manifest.problem)}")
+    if outcome.crawl_unfinished:
+        say(f"{outcome.site}: the crawl will go on in the next run")
+
+
+@main.command()
+@click.option(
+    "--compare-keys", is_flag=True, help="Compare sessions keyed by cookie and by address."
+)
+@site_option
+@json_option
+@click.pass_obj
+def profiles(context: Context, compare_keys: bool, site: str | None, as_json: bool) -> None:
+    """Show the usage profiles of the latest snapshot."""
+    from ..model.snapshot import Snapshots
+
+    settings = context.as_owner()
+    if compare_keys:
+        return _compare_keys(context, site, as_json)
+    chosen = context.site(site)
+    found = Snapshots(settings.site_dir(chosen.name)).latest_manifest().profiles
+    named = [replace(p, label=chosen.report.names.get(p.id, p.label)) for p in found.profiles]
+    if as_json:
+        rest = {"unassigned": found.unassigned, "similarity": found.similarity}
+        return print_json({"profiles": list(map(asdict, named)), **rest})
+    print(f"{'id':>4} {'sessions':>9} {'URLs':>6} {'intra':>6} {'inter':>6}  label and prefixes")
+    for profile in named:
+        _print_profile(profile)
+    print(f"{'':>4} {found.unassigned:>9,}{'':>23}unassigned")
+    print(f"\nSimilarity: {found.similarity}. A prefix's number is its mean URLs per session.")
+    if any(profile.sampled for profile in named):
+        print("~ marks distances estimated from a sample.")
+    return None
+
+
+def _print_profile(profile: "Profile") -> None:
+    mark = "~" * profile.sampled
+    intra, inter = (
+        f"{mark}{d:.3f}" if d is not None else "-" for d in (profile.intra, profile.inter)
+    )
+    numbers = f"{profile.id:>4} {profile.sessions:>9,} {profile.urls:>6,} {intra:>6} {inter:>6}"
+    print(f"{numbers}  {printable(profile.label)}")
+    for prefix in profile.prefixes[:4]:
+        print(f"{prefix.degree:>43.2f}  {prefix.prefix}")
+
+
+def _compare_keys(context: Context, site: str | None, as_json: bool) -> None:
+    from ..mining.keying import compare_keys
+
+    comparison = compare_keys(context.settings, context.site(site))
+    if as_json:
+        return print_json(asdict(comparison))
+    print(f"{'keyed by':<10}{'sessions':>10}{'profiles':>10}{'intra':>8}{'inter':>8}")
+    for name, side in (("cookie", comparison.cookie), ("address", comparison.address)):
+        print(
+            f"{name:<10}{side.sessions:>10,}{side.profiles:>10}{side.intra:>8.3f}{side.inter:>8.3f}"
+        )
+    return print(f"{comparison.shared_profiles} profiles are common to both.")
+
+
+@main.command()
+@click.option("--limit", type=click.IntRange(1, 200), default=10, metavar="N", help="Default: 10.")
+@click.option("--unchecked", is_flag=True, help="Also offer pages not known to be public.")
+@site_option
+@click.pass_obj
+def recommend(context: Context, limit: int, unchecked: bool, site: str | None) -> None:
+    """Rank pages for each visit on standard input, as the handler would.
+
+    \b
+    Example: echo '{"history": [["/a/"]], "current": ["/b/"]}' | apache-adaptive recommend
+    """
+    from ..model.advisor import Advisor
+    from ..model.snapshot import Snapshots
+
+    settings = context.as_owner()
+    chosen = context.site(site)
+    snapshot = Snapshots(settings.site_dir(chosen.name)).latest()
+    advisor = Advisor(snapshot, chosen, settings.mount, unchecked)
+    if not unchecked and not snapshot.public.names:
+        say("No page is known to be public. Set the site's origin, or use --unchecked.")
+
+    def names(paths: Any) -> list[str]:
+        if not isinstance(paths, list):
+            raise TypeError(f"{paths!r:.40} is not a list")
+        return [name for path in paths if (name := advisor.rules.name_of_text(path))]
+
+    def read(line: Any) -> tuple[list[str], list[list[str]]]:
+        return names(line.get("current") or []), list(map(names, line.get("history") or []))
+
+    for current, history in json_lines(read, '{"history": [[path, ...]], "current": [path, ...]}'):
+        advised = advisor.advise(current, history, limit)
+        pages = [{"path": a.path, "score": round(a.score, 4), "reason": a.reason} for a in advised]
+        print_json({"pages": pages})
+
+
+@main.command()
+@site_option
+@json_option
+@click.pass_obj
+def evaluate(context: Context, site: str | None, as_json: bool) -> None:
+    """Replay the site's own log, and score the suggestions beside simpler methods."""
+    from ..mining.evaluation import evaluate_site
+
+    result = evaluate_site(context.as_owner(), context.site(site))
+    if as_json:
+        rows = [asdict(row) for row in result.rows]
+        methods = [{"return": row.pop("returning"), **row} for row in rows]
+        counts = {key: value for key, value in asdict(result).items() if key != "rows"}
+        return print_json({**counts, "methods": methods})
+
+    def cell(score: "Score | None") -> str:
+        return f"{score.mean:.3f} ±{score.margin:.3f}" if score else "-"
+
+    print(f"{'':<26}{'next':>14}{'rest':>14}{'return':>14}{'coverage':>10}")
+    for row in result.rows:
+        scores = "".join(f"{cell(score):>14}" for score in (row.next, row.rest, row.returning))
+        print(f"{row.method:<26}{scores}{row.coverage:>10.0%}")
+    return print(
+        f"\nTrained on the first {result.training_sessions:,} sessions. next: MRR@10, and rest: "
+        f"nDCG@10, over {result.cuts:,} visits\ncut at random. return: nDCG@10 over "
+        f"{result.arrivals:,} returning visitors. ± is a 95% interval."
+    )
+
+
+@main.command()
+@click.argument("url")
+@site_option
+@click.pass_obj
+def explain(context: Context, url: str, site: str | None) -> None:
+    """Say why a page is or is not shown to visitors."""
+    from urllib.parse import urlsplit
+
+    from ..mining.explanation import explain_page
+
+    settings = context.as_owner()
+    host = urlsplit(url).hostname if "://" in url and len(context.site_names()) > 1 else None
+    for line in explain_page(settings, context.site(site or host), url):
+        print(printable(line))

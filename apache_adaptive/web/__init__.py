@@ -1,0 +1,1 @@
+"""The WSGI application, its templates and its static files."""

@@ -1,0 +1,122 @@
+"""Routing, and the rules that hold for every response."""
+
+import logging
+from collections.abc import Callable, Iterable
+from functools import cache
+from http import HTTPStatus
+from pathlib import Path
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from ..config import LiveSettings, Settings
+from ..errors import AdaptiveError
+from ..logs.memo import Memo
+from ..site.stranger import canary_text
+from . import privacy, suggestions
+from .messages import PRIVATE, Request, Response, plain, redirect
+from .served import ServedSite
+from .visits import Visits
+
+Route = Callable[[ServedSite, Request], Response]
+
+_STATIC_TYPES = {"/widget.js": "text/javascript", "/style.css": "text/css"}
+
+log = logging.getLogger(__name__)
+
+
+def _static(_: ServedSite, request: Request) -> Response:
+    return _static_file(request.path)
+
+
+@cache
+def _static_file(path: str) -> Response:
+    text = (Path(__file__).with_name("static") / path[1:]).read_text("utf-8")
+    return Response(text, f"{_STATIC_TYPES[path]}; charset=utf-8", caching="public, max-age=3600")
+
+
+def _canary(served: ServedSite, request: Request) -> Response:
+    """Tells the crawl which address Apache's access rules see, and `doctor` that it got here."""
+    text = canary_text(served.site.name, request.environ.get("REMOTE_ADDR", ""))
+    is_probe = request.environ.get("HTTP_ADAPTIVE_PROBE") == served.visits.keys.token("probe")
+    return plain(HTTPStatus.OK, text)._replace(outcome="probe" * is_probe)
+
+
+_GET: dict[str, Route] = {
+    "": lambda served, _: redirect(f"{served.settings.mount}/"),
+    "/": suggestions.page,
+    "/fragment": suggestions.fragment,
+    "/suggestions.json": suggestions.suggestions_json,
+    "/canary": _canary,
+    **dict.fromkeys(_STATIC_TYPES, _static),
+}
+_POST: dict[str, Route] = {
+    "/click": suggestions.click,
+    "/forget": privacy.forget_me,
+    "/opt-in": privacy.opt_in,
+}
+_ROUTES = {"GET": _GET, "HEAD": _GET, "POST": _POST}
+
+
+class _Sites:
+    """The sites under one version of the settings."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        visits = Visits(settings)
+        self._named: Memo[str, ServedSite] = Memo(
+            lambda name: ServedSite(settings, settings.site(name), visits), 5000
+        )
+        self.by_vhost = Memo(self._serving, 5000)
+
+    def _serving(self, vhost: str) -> ServedSite | None:
+        site = self.settings.site_serving(vhost)
+        return self._named[site.name] if site else None
+
+
+class Application:
+    def __init__(self, settings: LiveSettings) -> None:
+        self._settings = settings
+        self._sites: _Sites | None = None
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        request = Request(environ)
+        try:
+            response = self._respond(request)
+        except Exception as error:
+            log.error("%s", error, exc_info=not isinstance(error, AdaptiveError))
+            response = plain(HTTPStatus.SERVICE_UNAVAILABLE)
+        if request.is_included and response.status != HTTPStatus.OK:
+            response = Response("")  # Apache would print an error in the middle of the page.
+        body = response.body.encode(errors="replace")
+        headers = [
+            ("Content-Type", response.content_type),
+            ("Content-Length", str(len(body))),
+            ("Cache-Control", response.caching),
+            ("X-Content-Type-Options", "nosniff"),
+            *response.headers,
+        ]
+        if response.caching is PRIVATE:
+            headers += ("Vary", "Cookie"), ("X-Frame-Options", "SAMEORIGIN")
+            headers.append(("X-Robots-Tag", "noindex"))
+        if response.outcome:
+            headers.append(("Adaptive-Outcome", response.outcome))
+        start_response(f"{response.status.value} {response.status.phrase}", headers)
+        return [] if environ["REQUEST_METHOD"] == "HEAD" else [body]
+
+    def _respond(self, request: Request) -> Response:
+        settings, sites = self._settings.get(), self._sites
+        if sites is None or sites.settings is not settings:
+            sites = self._sites = _Sites(settings)
+        served = sites.by_vhost[request.environ["SERVER_NAME"]]
+        if served is None:
+            return plain(HTTPStatus.NOT_FOUND)
+        served.refresh()
+        route = _ROUTES.get(request.environ["REQUEST_METHOD"], {}).get(request.path)
+        # The mount is outside a vhost's <Directory> rules, so it must close itself.
+        if served.is_closed and route not in (_canary, privacy.forget_me):
+            return plain(HTTPStatus.NOT_FOUND)
+        if route:
+            return route(served, request)
+        if allowed := [method for method, routes in _ROUTES.items() if request.path in routes]:
+            refusal = plain(HTTPStatus.METHOD_NOT_ALLOWED)
+            return refusal._replace(headers=[("Allow", ", ".join(allowed))])
+        return plain(HTTPStatus.NOT_FOUND)

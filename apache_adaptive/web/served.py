@@ -1,0 +1,64 @@
+"""What the handler holds for one site, and how it follows new snapshots."""
+
+import logging
+import threading
+import time
+from pathlib import Path
+
+from ..config import Settings, Site
+from ..errors import SnapshotError
+from ..model.advisor import Advisor
+from ..model.snapshot import Snapshots, read_snapshot
+from .look import Look
+from .visits import Visits
+
+# For edits to the operator's templates. A new snapshot is noticed at once.
+_LOOK_EVERY = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class ServedSite:
+    """`advisor` is None until there is a snapshot whose crawl was seen as a stranger."""
+
+    def __init__(self, settings: Settings, site: Site, visits: Visits) -> None:
+        self.settings, self.site, self.visits = settings, site, visits
+        self.look = Look(settings, site)
+        self.advisor: Advisor | None = None
+        self.is_closed = False
+        self._snapshots = Snapshots(settings.site_dir(site.name))
+        self._newest: tuple[Path, int] | None = None
+        self._loading = threading.Lock()
+        self._stamp, self._next_look = 0, 0.0
+
+    def refresh(self) -> None:
+        """One thread loads a new snapshot, while the others go on with the old one."""
+        stamp = self._snapshots.stamp()
+        is_due = stamp != self._stamp or time.monotonic() >= self._next_look
+        if is_due and self._loading.acquire(blocking=self.advisor is None):
+            try:
+                self._load_newest()
+                if self.look.current_stamp() != self.look.stamp:
+                    self.look = Look(self.settings, self.site)
+            except OSError as error:
+                log.error("%s", error)
+            finally:
+                self._stamp, self._next_look = stamp, time.monotonic() + _LOOK_EVERY
+                self._loading.release()
+
+    def _load_newest(self) -> None:
+        folders = self._snapshots.folders()
+        newest = (folders[0], folders[0].stat().st_mtime_ns) if folders else None
+        if newest == self._newest:
+            return
+        self._newest = newest
+        for folder in folders[:1] if self.advisor else folders:
+            try:
+                snapshot = read_snapshot(folder)
+            except SnapshotError as error:
+                log.error("%s", error)
+                continue
+            self.is_closed = snapshot.public.closed
+            is_usable = snapshot.public.proven and not self.is_closed
+            self.advisor = Advisor(snapshot, self.site, self.settings.mount) if is_usable else None
+            return

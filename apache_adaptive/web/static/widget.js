@@ -1,0 +1,42 @@
+// <script src="/adaptive/widget.js" defer></script> shows suggestions in its own place.
+// data-limit="3" sets how many; data-target="#id" puts them in that element instead.
+(() => {
+  const script = document.currentScript;
+  const endpoint = (name, page) => {
+    const url = new URL(name, script.src);
+    url.searchParams.set("page", page.pathname + page.search);
+    return url;
+  };
+
+  const show = (widget) => {
+    widget.addEventListener("click", (event) => {
+      const link = event.target.closest("li a");
+      if (link) navigator.sendBeacon(endpoint("click", link));
+    });
+    const target = script.dataset.target && document.querySelector(script.dataset.target);
+    if (target) target.append(widget);
+    else if (document.body.contains(script)) script.after(widget);
+    else document.body.append(widget);
+  };
+
+  const load = () => {
+    const url = endpoint("fragment", location);
+    if (script.dataset.limit) url.searchParams.set("limit", script.dataset.limit);
+    // Unlike innerHTML, this way of parsing is allowed under Trusted Types.
+    const request = new XMLHttpRequest();
+    request.open("GET", url);
+    request.responseType = "document";
+    request.timeout = 5000;
+    request.onload = () => {
+      const widget = request.status === 200 && request.response?.body.firstElementChild;
+      if (widget) show(widget);
+    };
+    request.send();
+  };
+
+  // A page that is only being prerendered has not been viewed.
+  const start = () =>
+    document.prerendering ? document.addEventListener("prerenderingchange", load) : load();
+  if (document.readyState === "loading") document.addEventListener("DOMContentLoaded", start);
+  else start();
+})();

@@ -1,0 +1,101 @@
+"""The visitor's page, the fragment, the JSON, and counting clicks."""
+
+from http import HTTPStatus
+from typing import NamedTuple
+
+from ..config.values import DAY
+from ..model.advisor import Advice
+from ..model.ranker import MOST_SUGGESTIONS, Reason
+from .messages import Request, Response, as_json, redirect
+from .served import ServedSite
+
+_ON_PAGE, _IN_FRAGMENT, _IN_JSON = 12, 5, 10
+_SECTIONS = {
+    Reason.PINNED: "pinned",
+    Reason.RETURNING: "returning",
+    Reason.AUDIENCE: "audience",
+    Reason.POPULAR: "popular",
+    Reason.EXPLORE: "explore",
+}
+
+
+class _Offer(NamedTuple):
+    pages: list[Advice]
+    personalised: bool = False
+    outcome: str = ""
+
+
+def page(served: ServedSite, request: Request) -> Response:
+    offer, site = _offer(served, request, "", _ON_PAGE), served.site
+    notice = request.query.get("notice")
+    if site.suggestions.default_url and not (offer.personalised or notice or request.has_opted_out):
+        return redirect(site.suggestions.default_url)._replace(status=HTTPStatus.FOUND)
+    sections: dict[str, list[Advice]] = {}
+    for advice in offer.pages:
+        heading = getattr(site.appearance.words, f"section_{_SECTIONS.get(advice.kind, 'next')}")
+        sections.setdefault(heading, []).append(advice)
+    body = served.look.render(
+        "page.html",
+        sections=sections,
+        personalised=offer.personalised,
+        has_cookie=request.cookie is not None,
+        opted_out=request.has_opted_out,
+        can_opt_in=request.pressed_opt_out,
+        forgotten=notice == "forgotten",
+        days=-(-served.settings.sessions.retention // DAY),
+    )
+    return Response(body, outcome=offer.outcome)
+
+
+def fragment(served: ServedSite, request: Request) -> Response:
+    viewing = request.query.get("page") or request.environ.get("DOCUMENT_URI", "")
+    offer = _offer(served, request, viewing, _IN_FRAGMENT)
+    body = served.look.render("fragment.html", pages=offer.pages, personalised=offer.personalised)
+    return Response(body, outcome=offer.outcome)
+
+
+def suggestions_json(served: ServedSite, request: Request) -> Response:
+    offer = _offer(served, request, request.query.get("page", ""), _IN_JSON)
+    pages = [
+        {"path": path, "title": title, "snippet": snippet, "reason": reason}
+        for path, title, snippet, reason, _, _ in offer.pages
+    ]
+    return as_json({"personalised": offer.personalised, "pages": pages}, offer.outcome)
+
+
+def click(served: ServedSite, request: Request) -> Response:
+    """Links go straight to their pages and report here on the side, so there is no redirect."""
+    visitor, advisor = served.visits.visitor(request), served.advisor
+    name = advisor and advisor.rules.name_of_text(request.query.get("page", ""))
+    counts = visitor and advisor and name and advisor.shows(name)
+    outcome = _arm("click", served, visitor) if counts else ""
+    return Response("", status=HTTPStatus.NO_CONTENT, outcome=outcome)
+
+
+def _offer(served: ServedSite, request: Request, viewing: str, limit: int) -> _Offer:
+    if (advisor := served.advisor) is None:
+        return _Offer([])
+    limit = request.number("limit", limit, MOST_SUGGESTIONS)
+    visitor = served.visits.visitor(request)
+    here = advisor.rules.name_of_text(viewing) if viewing else None
+    # Only a public page is believed; anything else would let a stranger probe for private ones.
+    here = here if here and advisor.shows(here) else None
+    current, history = served.visits.recall(served.site.name, visitor)
+    personalised = bool(current or history)
+    if here and current[-1:] != [here]:
+        current.append(here)
+    if _is_held_out(served, visitor):
+        personalised, pages = False, advisor.advise([], [], limit + len(current))
+        pages = [advice for advice in pages if advice.path not in current][:limit]
+    else:
+        pages = advisor.advise(current, history, limit)
+    outcomes = ["echo"] * bool(here) + [_arm("shown", served, visitor)] * bool(visitor and pages)
+    return _Offer(pages, personalised, " ".join(outcomes))
+
+
+def _is_held_out(served: ServedSite, visitor: int | None) -> bool:
+    return visitor is not None and visitor % 1000 < 1000 * served.site.suggestions.holdout
+
+
+def _arm(event: str, served: ServedSite, visitor: int | None) -> str:
+    return f"{event}-holdout" if _is_held_out(served, visitor) else event

@@ -1,0 +1,1 @@
+from apache_adaptive.web.wsgi import application  # noqa: F401

@@ -1,0 +1,46 @@
+# apache-adaptive. Every key is optional; the values shown are the defaults or examples.
+# Edits apply within seconds, except those marked (Apache): after changing one of these, run
+# `apache-adaptive setup` again. `man apache-adaptive` and docs/configuration.md list every key.
+
+# state_dir: /var/lib/apache-adaptive  # (Apache)
+# store: sqlite                        # or a postgresql:// URL
+# mount: /adaptive                     # (Apache)
+
+# cookie:
+#   mode: always                       # (Apache) or consent, or none
+#   consent: consent=yes               # (Apache) the cookie that your consent banner sets
+
+# logs:
+#   trusted_proxies: [203.0.113.0/24]  # (Apache) whose X-Forwarded-For is believed
+
+# sessions:
+#   timeout: 30m
+#   retention: 60d                     # (Apache) also the cookie's lifetime
+
+# pages:
+#   keep_query: [id]                   # query parameters that name a page
+#   exclude: ["/reset/*"]              # never stored, fetched or shown
+
+# mining:
+#   clusters: auto                     # or a number of profiles
+
+# suggestions:
+#   pin: [/open-day.html]
+#   holdout: 0.05                      # this share gets the popular list, to measure the gain
+
+# appearance:
+#   header: /var/www/header.html
+#   footer: /var/www/footer.html
+#   words:
+#     title: Pages for you
+
+# `setup` adds the sites that it finds. A site can override pages, crawl, mining, suggestions,
+# appearance, search and report.
+#
+# sites:
+#   www.example.edu:
+#     origin: https://www.example.edu
+#     connect: 127.0.0.1:443           # where this server answers for it
+#     aliases: [example.edu]
+#   intranet.example.edu:
+#     enabled: false                   # (Apache)

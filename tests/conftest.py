@@ -1,0 +1,56 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+from playwright.sync_api import sync_playwright
+
+from apache_adaptive.admin.private_apache import find_apache, unprivileged_runtime
+from tests.logs_by_hand import FIREFOX, Command
+from tests.rig import Rig, open_folder
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=80)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """The command, with its settings in tmp_path/config.yaml and its state in tmp_path/state."""
+    return Command.in_folder(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def runtime():
+    os.umask(0o022)
+    find_apache()
+    folder = open_folder()
+    yield unprivileged_runtime(folder)
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def rig(runtime):
+    rig = Rig(runtime)
+    yield rig
+    if rig.apache:
+        print(rig.apache.error_log.read_text(errors="replace")[-4000:])  # Shown on a failure.
+    rig.close()
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    program = shutil.which("chromium")
+    assert program, "Chromium is not installed"
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        browser = playwright.chromium.launch(executable_path=program, args=quiet)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def tab(chromium):
+    """A page in a fresh profile. Headless Chromium's own user agent would count as a robot."""
+    context = chromium.new_context(user_agent=FIREFOX)
+    yield context.new_page()
+    context.close()

@@ -1,0 +1,73 @@
+"""Small logs for tests, and running the command on them."""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+FIREFOX = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"
+START = 1_760_000_000  # 9 October 2025
+
+
+def line(path, at=0, client="192.0.2.1", status=200, agent=FIREFOX, user="-", start=START):
+    """A line of a combined log, `at` seconds after `start`."""
+    stamp = time.strftime("%d/%b/%Y:%H:%M:%S +0000", time.gmtime(start + at))
+    return f'{client} - {user} [{stamp}] "GET {path} HTTP/1.1" {status} 512 "-" "{agent}"\n'
+
+
+def visits(sessions, start=START, gap=60, first_client=0):
+    """A log with one visitor for each list of paths."""
+    return "".join(
+        line(path, number * gap + 20 * step, f"client{number}.example", start=start)
+        for number, pages in enumerate(sessions, first_client)
+        for step, path in enumerate(pages)
+    )
+
+
+class Command:
+    """`apache-adaptive` with fixed global options."""
+
+    def __init__(self, prefix):
+        self.prefix = [str(word) for word in prefix]
+
+    @classmethod
+    def in_folder(cls, folder: Path):
+        config = folder / "config.yaml"
+        config.touch()
+        options = ["--config", config, "--state-dir", folder / "state"]
+        return cls([sys.executable, "-m", "apache_adaptive", *options])
+
+    def run(self, *arguments, input=""):
+        command = [*self.prefix, *map(str, arguments)]
+        data = input if isinstance(input, bytes) else input.encode()
+        done = subprocess.run(command, input=data, capture_output=True, timeout=240, cwd="/")
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    def __call__(self, *arguments, input=""):
+        done = self.run(*arguments, input=input)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def json(self, *arguments, input=""):
+        return json.loads(self(*arguments, "--json", input=input))
+
+    def lines(self, *arguments, input=""):
+        return [json.loads(each) for each in self(*arguments, input=input).splitlines()]
+
+    def sessions(self):
+        return [session["pages"] for session in self.lines("sessions")]
+
+    def start(self, *arguments, **options):
+        return subprocess.Popen([*self.prefix, *map(str, arguments)], cwd="/", **options)
+
+
+def eventually(check, seconds=40):
+    """The first true result of `check`."""
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, f"still {result!r} after {seconds} s"
+        time.sleep(0.1)
+    return result
