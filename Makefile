@@ -20,7 +20,7 @@ lint: .venv/newest/installed
 
 # DATA holds the public logs and search results that docs/performance.md lists.
 bench: .venv/newest/installed
-	packaging/install-packages goaccess wrk
+	packaging/install-packages goaccess time wrk
 	$(NEWEST)/pip install -q -e ".[bench]"
 	$(NEWEST)/python -m benchmarks $(DATA) $(ONLY)
 

@@ -1,11 +1,22 @@
 """demo, setup, doctor, status and forget."""
 
+import sys
+import time
 from contextlib import closing
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from .root import Context, exit_quietly_on_signals, main
+from ..config import load_settings
+from ..config.values import DAY, HOUR, MINUTE
+from ..errors import ConfigError
+from .privileges import become_owner
+from .root import Context, exit_quietly_on_signals, json_option, main, print_json, printable
+
+if TYPE_CHECKING:
+    from ..report.health import Health
 
 
 @main.command()
@@ -53,3 +64,52 @@ def forget(context: Context, cookie: str | None, address: str | None, agent: str
     visitors += [keys.of_address(address.strip(), agent)] if address else []
     with closing(open_store(settings)) as store:
         print(f"Erased {forgetting.forget(settings, store, visitors):,} events.")
+
+
+@main.command()
+@json_option
+@click.pass_obj
+def status(context: Context, as_json: bool) -> None:
+    """Show the last view, drops, store size and snapshot age.
+
+    Exits with 0 if all is well, 1 on a warning and 2 if the loop has stopped.
+    """
+    from ..report.health import check_health
+
+    trouble = []
+    try:
+        settings = context.as_owner()
+    except ConfigError as error:  # The running parts have kept their settings, and still report.
+        trouble.append(str(error))
+        settings = load_settings(None, context.state_dir)
+        become_owner(settings.state_dir)
+    health = check_health(settings)
+    health = replace(health, problems=(*trouble, *health.problems))
+    if as_json:
+        print_json(asdict(health))
+    else:
+        _print_health(health)
+    sys.exit(health.exit_code)
+
+
+def _print_health(health: "Health") -> None:
+    print(("OK", "WARNING", "CRITICAL")[health.exit_code])
+    for message in (*health.problems, *health.warnings):
+        print(f"  {printable(message)}")
+    print(f"Pipe: {health.consumers} running, {health.dropped:,} lines dropped")
+    print(f"Store: {health.store_bytes / 1e6:,.1f} MB, with {health.free_bytes / 1e9:,.1f} GB free")
+    for site in health.sites:
+        print(
+            f"{site.name}: last view {_ago(site.last_view)}; snapshot {_ago(site.snapshot_made)}, "
+            f"of {site.sessions:,} sessions in {site.profiles} profiles"
+        )
+
+
+def _ago(moment: float | None) -> str:
+    if moment is None:
+        return "never"
+    age = max(0.0, time.time() - moment)
+    size, unit = next(
+        (u for u in ((DAY, "d"), (HOUR, "h"), (MINUTE, "min")) if age >= u[0]), (1, "s")
+    )
+    return f"{age // size:,.0f} {unit} ago"

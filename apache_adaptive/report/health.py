@@ -1,0 +1,116 @@
+"""The state of the pipeline, for `status`, `doctor` and the report."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+
+from ..config import Settings, Site
+from ..config.values import DAY, MINUTE
+from ..errors import SnapshotError, StoreError
+from ..logs.vitals import Vitals, read_vitals
+from ..model.snapshot import Snapshots
+from ..store import SECOND, Store, open_store
+
+_STALE_AFTER = 30 * MINUTE
+_LOW_DISK = 200 << 20
+
+
+@dataclass(frozen=True)
+class SiteHealth:
+    """Times are seconds since 1970."""
+
+    name: str
+    last_view: float | None
+    snapshot_made: float | None
+    sessions: int
+    profiles: int
+
+
+@dataclass(frozen=True)
+class Health:
+    """Each message names its fix. `problems` stop the loop; `warnings` only impair it."""
+
+    sites: tuple[SiteHealth, ...]
+    consumers: int
+    dropped: int
+    store_bytes: int
+    free_bytes: int
+    problems: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+    @property
+    def exit_code(self) -> int:
+        """As monitoring plugins use it."""
+        return 2 if self.problems else 1 if self.warnings else 0
+
+
+def check_health(settings: Settings) -> Health:
+    vitals = list(read_vitals(settings.state_dir))
+    problems, warnings = list(_pipe_problems(settings, vitals)), list(_pipe_warnings(vitals))
+    sites, store_bytes = [], 0
+    try:
+        with closing(open_store(settings)) as store:
+            store_bytes = store.size()
+            for site in map(settings.site, sorted(settings.sites or store.revisions())):
+                if site.enabled:
+                    sites.append(_site_health(settings, site, store, warnings))
+    except StoreError as error:
+        problems.append(f"the store cannot be read: {error}")
+    folder = next(
+        path for path in (settings.state_dir, *settings.state_dir.parents) if path.exists()
+    )
+    if (free := shutil.disk_usage(folder).free) < _LOW_DISK:
+        warnings.append(
+            f"the disk is low: {free >> 20} MB are left for {settings.state_dir}; free some "
+            "space, or shorten sessions.retention"
+        )
+    return Health(
+        sites=tuple(sites),
+        consumers=sum(each.running for each in vitals),
+        dropped=sum(each.dropped for each in vitals),
+        store_bytes=store_bytes,
+        free_bytes=free,
+        problems=tuple(problems),
+        warnings=tuple(warnings),
+    )
+
+
+def _pipe_problems(settings: Settings, vitals: list[Vitals]) -> Iterator[str]:
+    running = [each for each in vitals if each.running]
+    if not running and (settings.state_dir / "pipe").exists():
+        yield "no pipe consumer is running, so views are lost; see Apache's error log"
+    yield from {f"the pipe cannot store views: {each.problem}" for each in running if each.problem}
+
+
+def _pipe_warnings(vitals: list[Vitals]) -> Iterator[str]:
+    if dropped := sum(each.dropped for each in vitals if (each.last_drop or 0) > time.time() - DAY):
+        yield f"the pipe dropped {dropped:,} log lines; importing Apache's own log fills the gap"
+    yield from {each.hint for each in vitals if each.running and each.hint}
+
+
+def _site_health(settings: Settings, site: Site, store: Store, warnings: list[str]) -> SiteHealth:
+    viewed = store.last_view(site.name)
+    last_view = None if viewed is None else viewed / SECOND
+    try:
+        manifest = Snapshots(settings.site_dir(site.name)).latest_manifest()
+    except SnapshotError as error:
+        warnings.append(f"{site.name}: {error}")
+        return SiteHealth(site.name, last_view, None, 0, 0)
+    if manifest.problem:
+        warnings.append(f"{site.name}: {manifest.problem}")
+    # After a quiet spell the first new view is unmined for a moment, which is not staleness.
+    published = max(manifest.made, _last_run(settings, site))
+    if (viewed or 0) > manifest.newest_view and time.time() - published > _STALE_AFTER:
+        warnings.append(
+            f"{site.name}: the snapshot is stale; start the miner with "
+            "`systemctl start apache-adaptive`"
+        )
+    profiles = len(manifest.profiles.profiles)
+    return SiteHealth(site.name, last_view, manifest.made, manifest.sessions, profiles)
+
+
+def _last_run(settings: Settings, site: Site) -> float:
+    lock = settings.site_dir(site.name) / "lock"
+    return lock.stat().st_mtime if lock.exists() else 0

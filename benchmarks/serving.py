@@ -1,0 +1,227 @@
+"""The handler beside a hello-world app, and static pages with and without the snippet."""
+
+import random
+import re
+import shutil
+import subprocess
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from statistics import median
+
+from apache_adaptive.admin.private_apache import unprivileged_runtime
+from apache_adaptive.config import load_settings
+from apache_adaptive.logs.visitors import VisitorKeys
+from apache_adaptive.model.snapshot import Snapshots
+from apache_adaptive.site.catalogue import Catalogue
+from apache_adaptive.site.extraction import Content
+from apache_adaptive.site.verdicts import State, Verdict
+from apache_adaptive.store import DAY, SECOND, now, open_store
+from tests.logs_by_hand import FIREFOX, eventually
+from tests.rig import SITE, Rig, html, open_folder
+
+from .measuring import table
+from .simulation import fill_store, page_names, simulated_events
+
+VISITORS = 2000
+ENDPOINTS = {
+    "page": "/adaptive/",
+    "fragment": "/adaptive/fragment?page=PAGE",
+    "JSON": "/adaptive/suggestions.json?page=PAGE",
+}
+_SECONDS, _ROUNDS = 3, 3
+_HELLO = """
+def application(environ, start_response):
+    start_response("200 OK", [("Content-Type", "text/html"), ("Content-Length", "5")])
+    return [b"Hello"]
+"""
+_SCRIPT = """
+local requests, at = {}, 0
+function init()
+  for line in io.lines("%s") do
+    local target, cookie = line:match("(%%S+) (%%S+)")
+    local headers = {Host = "%s", ["User-Agent"] = "%s", Cookie = "adaptive_id=" .. cookie}
+    requests[#requests + 1] = wrk.format("GET", target, headers)
+  end
+end
+function request()
+  at = at %% #requests + 1
+  return requests[at]
+end
+function done(summary, latency)
+  local failed = summary.errors.status + summary.errors.timeout + summary.errors.connect
+  print("result", summary.requests, summary.duration, latency:percentile(99), failed)
+end
+"""
+
+
+@dataclass(frozen=True)
+class Load:
+    requests: int
+    rate: float
+    p99_ms: float
+    errors: int
+
+
+def cookie(number: int) -> str:
+    return f"{number + 1:x}.{number:013x}"
+
+
+def load(rig: Rig, target: str, pages: list[str]) -> Load:
+    """`wrk -t1 -c16`, going round all the visitors, each on various pages."""
+    rng, listing, script = random.Random(0), rig.folder / "requests", rig.folder / "load.lua"
+    targets = (target.replace("PAGE", rng.choice(pages)) for _ in range(10 * VISITORS))
+    listing.write_text("".join(f"{t} {cookie(n % VISITORS)}\n" for n, t in enumerate(targets)))
+    script.write_text(_SCRIPT % (listing, SITE, FIREFOX))
+    command = ["wrk", "-t1", "-c16", f"-d{_SECONDS}s", "-s", script, rig.url]
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    requests, micros, p99, errors = map(int, re.search(r"result\s(.*)", output)[1].split())
+    return Load(requests, requests / micros * 1e6, p99 / 1000, errors)
+
+
+def middle(loads: list[Load]) -> Load:
+    return Load(
+        sum(each.requests for each in loads),
+        median(each.rate for each in loads),
+        median(each.p99_ms for each in loads),
+        sum(each.errors for each in loads),
+    )
+
+
+@contextmanager
+def new_rig() -> Iterator[Rig]:
+    folder = open_folder()
+    with closing(Rig(unprivileged_runtime(folder))) as rig:
+        rig.server = "KeepAlive On\nMaxKeepAliveRequests 0\n"
+        yield rig
+    shutil.rmtree(folder)
+
+
+@contextmanager
+def busy_site(pages: int, sessions: int, **settings: object) -> Iterator[Rig]:
+    """A mined site with simulated visitors, 2,000 of whom hold a cookie and have three visits."""
+    with new_rig() as rig:
+        (rig.folder / "hello.wsgi").write_text(_HELLO)
+        rig.vhost = (
+            "WSGIScriptAlias /hello @FOLDER@/hello.wsgi process-group=apache-adaptive "
+            "application-group=%{GLOBAL}\n<Location /hello>\nRequire all granted\n</Location>"
+        )
+        rig.settings |= {"crawl": {"budget": "1s", "max_pages": pages + 10}, **settings}
+        rig.write({"index.html": html("Home")}).start().mine()
+        _populate(rig, pages, sessions)
+        rig.apache.stop()  # The catalogue is simulated, and must not be rechecked.
+        if rig.runtime.account:
+            subprocess.run(["chown", "-R", ":".join(rig.runtime.account), rig.state], check=True)
+        assert rig.mine()["public_pages"] > pages
+        rig.apache.error_log.unlink()
+        rig.apache.start()
+        yield rig
+
+
+def _populate(rig: Rig, pages: int, sessions: int) -> None:
+    settings, since = load_settings(rig.config), now() - 20 * DAY
+    fill_store(settings, sessions, pages, start=since, span=19 * DAY, site=SITE)
+    keys, numbers = VisitorKeys(settings), {}
+    periods = ((since, 10 * DAY), (since + 10 * DAY, 9 * DAY), (now() - 900 * SECOND, SECOND))
+    with closing(open_store(settings)) as store:
+        for seed, (start, span) in enumerate(periods):
+            (events,) = simulated_events(VISITORS, pages, 1000 * VISITORS, start, span, seed)
+            numbers.clear()
+            holders = (
+                keys.of_cookie(cookie(numbers.setdefault(e[0], len(numbers)))) for e in events
+            )
+            store.add(
+                {SITE: [(key, *e[1:4], e[0]) for key, e in zip(holders, events, strict=True)]}
+            )
+    with closing(Catalogue(settings.site_dir(SITE), settings.site(SITE).origin)) as catalogue:
+        entries = [catalogue.add(name) for name in page_names(pages)]
+        catalogue.record(catalogue.add("/"), Verdict(State.OPEN, (), Content("Home")), entries[:30])
+        for at, entry in enumerate(entries):
+            text = f"A simulated page, number {at}, with a snippet of the usual length. " * 2
+            verdict = Verdict(State.OPEN, (), Content(f"The title of page {at}", text))
+            catalogue.record(entry, verdict, entries[20 * at + 30 : 20 * at + 50])
+        catalogue.commit()
+
+
+@contextmanager
+def swapping_snapshots(rig: Rig) -> Iterator[None]:
+    """Publishes the snapshot again every two seconds."""
+    snapshots, stop = Snapshots(rig.state / "sites" / SITE), threading.Event()
+
+    def swap() -> None:
+        while not stop.wait(2):
+            source = snapshots.folders()[0]
+            with snapshots.draft() as (draft, _):
+                draft.chmod(0o755)
+                for file in source.iterdir():
+                    (draft / file.name).hardlink_to(file)
+
+    thread = threading.Thread(target=swap)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+def handler_loads(rig: Rig, pages: int) -> dict[str, Load]:
+    names, targets = page_names(pages), {"hello": "/hello", **ENDPOINTS}
+    visitor = rig.visitor()
+    visitor.cookies["adaptive_id"] = cookie(0)
+    for _ in range(10):
+        answer = visitor.suggestions()
+        assert answer["personalised"] and len(answer["pages"]) == 10, answer
+    rounds = [[load(rig, target, names) for target in targets.values()] for _ in range(_ROUNDS)]
+    return dict(zip(targets, map(middle, zip(*rounds, strict=True)), strict=True))
+
+
+def _handler_rows() -> Iterator[list[object]]:
+    for pages, sessions in ((1000, 50_000), (100_000, 300_000)):
+        with busy_site(pages, sessions) as rig:
+            loads = handler_loads(rig, pages)
+            with swapping_snapshots(rig):
+                loads["JSON, swapping snapshots"] = load(rig, ENDPOINTS["JSON"], page_names(pages))
+        for name, each in loads.items():
+            ratio = f"{each.rate / loads['hello'].rate:.2f}×"
+            yield [
+                f"{pages:,}",
+                name,
+                f"{each.rate:,.0f}",
+                ratio,
+                f"{each.p99_ms:.1f}",
+                each.errors,
+            ]
+
+
+def _static_rows() -> Iterator[list[object]]:
+    names = page_names(200)
+    with ExitStack() as stack:
+        plain, adaptive = rigs = [stack.enter_context(new_rig()) for _ in range(2)]
+        plain.before_snippet = "UnDefine ADAPTIVE_MOUNT"
+        for rig in rigs:
+            rig.write({name[1:]: html(name, "Some text. " * 900) for name in names}).start()
+        rounds = [[load(rig, "PAGE", names) for rig in rigs] for _ in range(2 * _ROUNDS)]
+        without, with_it = map(middle, zip(*rounds, strict=True))
+        time.sleep(1)
+        stored = eventually(lambda: len(adaptive.events()))
+    yield ["without the snippet", f"{without.rate:,.0f}", "", "", ""]
+    ratio = f"{with_it.rate / without.rate:.2f}×"
+    yield ["with it", f"{with_it.rate:,.0f}", ratio, f"{with_it.requests:,}", f"{stored:,}"]
+
+
+def static() -> None:
+    header = ["static pages", "requests/s", "ratio", "answered", "stored"]
+    table("Cost to the site", header, _static_rows())
+
+
+def handler() -> None:
+    header = ["pages", "URL", "requests/s", "of hello-world", "p99 ms", "errors"]
+    table("Serving", header, _handler_rows())
+
+
+if __name__ == "__main__":
+    static()
+    handler()
