@@ -11,7 +11,7 @@ from ..config import LiveSettings, Settings
 from ..errors import AdaptiveError
 from ..logs.memo import Memo
 from ..site.stranger import canary_text
-from . import privacy, suggestions
+from . import privacy, report, suggestions
 from .messages import PRIVATE, Request, Response, plain, redirect
 from .served import ServedSite
 from .visits import Visits
@@ -46,6 +46,7 @@ _GET: dict[str, Route] = {
     "/fragment": suggestions.fragment,
     "/suggestions.json": suggestions.suggestions_json,
     "/canary": _canary,
+    **report.ROUTES,
     **dict.fromkeys(_STATIC_TYPES, _static),
 }
 _POST: dict[str, Route] = {

@@ -1,0 +1,82 @@
+"""report."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import click
+
+from ..errors import InputError
+from .root import Context, main, printable, say, site_option
+
+_FORMATS = ("html", "json", "csv")
+
+
+@main.command()
+@click.option(
+    "--output",
+    required=True,
+    type=click.Path(dir_okay=False, readable=False, path_type=Path),
+    metavar="FILE",
+    help="Where to write the report.",
+)
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(_FORMATS),
+    help="Default: by the file's suffix, or else html.",
+)
+@site_option
+@click.pass_obj
+def report(context: Context, output: Path, format_name: str | None, site: str | None) -> None:
+    """Write the audience report as one file. Mines first, if there is anything new.
+
+    \b
+    Example: apache-adaptive report --output report.html
+    """
+    from ..mining.miner import Plan, mine
+    from ..report.building import build_report, latest_snapshot
+    from ..report.formats import FORMATS
+    from ..store import open_store
+
+    render = FORMATS.get(format_name or output.suffix[1:].lower(), FORMATS["html"])
+    with _reserved(output) as write:
+        settings, chosen = context.as_owner(), context.site(site)
+        # A routine run publishes only if something has changed.
+        plan = Plan(chosen.crawl.budget, routine=latest_snapshot(settings, chosen) is not None)
+        with closing(open_store(settings)) as store:
+            cursor = store.revisions().get(chosen.name, {})
+            mined = mine(settings, chosen, store, cursor, plan)
+        if mined.manifest.problem:
+            say(f"Warning: {chosen.name}: {printable(mined.manifest.problem)}")
+        built = build_report(settings, chosen)
+        write(render(built).encode(errors="replace"))
+    say(f"{output}: {built.sessions:,} sessions, {len(built.profiles)} profiles")
+
+
+@contextmanager
+def _reserved(file: Path) -> Iterator[Callable[[bytes], None]]:
+    """Opens the file while this may still be root, but leaves its contents until `write`."""
+    is_new = not file.exists()
+    try:
+        descriptor = os.open(file, os.O_WRONLY | os.O_CREAT, 0o666)
+    except OSError as error:
+        raise InputError(f"{file}: cannot be written: {error.strerror}") from None
+    is_regular = file.is_file()
+
+    def write(content: bytes) -> None:
+        if is_regular:  # On a full disk, this fails before anything is overwritten.
+            os.posix_fallocate(descriptor, 0, len(content))
+        stream.write(content)
+        if is_regular:
+            stream.truncate()
+
+    try:
+        with open(descriptor, "wb") as stream:
+            yield write
+    except BaseException:
+        if is_new:
+            with suppress(OSError):
+                file.unlink()
+        raise

@@ -1,0 +1,124 @@
+"""From the store and the latest snapshot to a report. It never mines."""
+
+import time
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import run_starts
+from ..config import Settings, Site
+from ..errors import SnapshotError
+from ..logs.reader import PAGE_VIEWS
+from ..mining.corpus import Corpus, current_corpus
+from ..mining.evaluation import LEAST_SESSIONS, evaluate
+from ..mining.survey import NO_SURVEY, structure_of
+from ..model.building import Structure
+from ..model.snapshot import Snapshot, Snapshots
+from ..sessions import Sessions
+from ..site.catalogue import Catalogue
+from ..store import DAY, SECOND, open_store
+from .clicks import count_clicks
+from .contents import Filtered, Portrait, Report
+from .counting import count_visitors
+from .health import check_health
+from .journeys import HasLink
+from .membership import place_sessions
+from .naming import Names, Naming
+from .portraits import Backdrop, portraits
+from .timeline import Timeline, timeline
+
+# Evaluation trains a model of its own; unbounded, it would take longer than mining.
+_MOST_EVALUATED, _MOST_CASES = 30_000, 2000
+
+
+def build_report(settings: Settings, site: Site) -> Report:
+    with closing(open_store(settings)) as store:
+        corpus, tallies = current_corpus(settings, site, store), store.tallies()
+    sessions, snapshot = corpus.sessions, latest_snapshot(settings, site)
+    structure, names = structure_of(corpus, NO_SURVEY), Names(site, snapshot, corpus.pages.names)
+    profiles, over_time = _profiles(settings, site, corpus, structure, snapshot, names)
+    visitors, sample = count_visitors(sessions.visitor), _recent_visitors(sessions)
+    evaluation = None
+    if len(sample) >= LEAST_SESSIONS:
+        evaluation = evaluate(sample, structure, site.mining, _MOST_CASES)
+    has_dates = visitors >= names.least
+    return Report(
+        site=site.name,
+        made=time.time(),
+        first_day=_date(sessions.start.min()) if has_dates else None,
+        last_day=_date(sessions.start.max()) if has_dates else None,
+        sessions=len(sessions),
+        visitors=visitors,
+        page_views=len(sessions.pages),
+        unassigned=len(sessions) - sum(profile.sessions for profile in profiles),
+        min_visitors=names.least,
+        naming=names.naming,
+        profiles=profiles,
+        timeline=over_time,
+        filtered=Filtered(
+            lines_read=sum(tallies.values()),
+            lines=_largest_first({why: n for why, n in tallies.items() if why != PAGE_VIEWS}),
+            sessions=_largest_first(corpus.removed),
+        ),
+        evaluation=evaluation,
+        evaluated_sessions=len(sample) if evaluation else 0,
+        clicks=count_clicks(corpus.events, site.suggestions.holdout > 0, names.least),
+        # Whoever reads one site's report need not be the operator of the others.
+        health=check_health(replace(settings, sites={site.name: site})),
+    )
+
+
+def latest_snapshot(settings: Settings, site: Site) -> Snapshot | None:
+    try:
+        return Snapshots(settings.site_dir(site.name)).latest()
+    except SnapshotError:
+        return None
+
+
+def _profiles(
+    settings: Settings,
+    site: Site,
+    corpus: Corpus,
+    structure: Structure,
+    snapshot: Snapshot | None,
+    names: Names,
+) -> tuple[tuple[Portrait, ...], Timeline | None]:
+    found = place_sessions(corpus, structure, snapshot.manifest, site) if snapshot else None
+    if found is None:
+        return (), None
+    over_time = timeline(corpus.sessions, found.of_session, len(found.ids), names.least)
+    has_link = _crawled_links(settings, site, names)
+    backdrop = Backdrop(names, structure.tree, has_link, site.report.names, over_time.halfway)
+    return portraits(corpus.sessions, found, backdrop), over_time
+
+
+def _crawled_links(settings: Settings, site: Site, names: Names) -> HasLink:
+    if not site.origin or names.naming is not Naming.PUBLIC_PAGES:
+        return lambda _source, _target: False
+    with closing(Catalogue(settings.site_dir(site.name), site.origin)) as catalogue:
+        pages = catalogue.by_name
+    return lambda source, target: (
+        source in pages and target in pages and pages[target].id in pages[source].links
+    )
+
+
+def _recent_visitors(sessions: Sessions) -> Sessions:
+    """Whole visitors, so that each keeps their history; those seen last come first."""
+    if len(sessions) <= _MOST_EVALUATED:
+        return sessions
+    first = np.flatnonzero(run_starts(sessions.visitor))
+    counts = np.diff(first, append=len(sessions))
+    latest = np.argsort(-sessions.start[first + counts - 1], kind="stable")
+    chosen = np.zeros(len(first), dtype=bool)
+    chosen[latest[np.cumsum(counts[latest]) <= _MOST_EVALUATED]] = True
+    return sessions[np.repeat(chosen, counts)]
+
+
+def _date(moment: int) -> int:
+    """To the day: the exact time of the first or last session is one visitor's."""
+    return int(moment) // DAY * DAY // SECOND
+
+
+def _largest_first(counts: dict[str, int]) -> dict[str, int]:
+    return {name: n for name, n in sorted(counts.items(), key=lambda item: -item[1]) if n > 0}

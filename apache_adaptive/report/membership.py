@@ -1,0 +1,83 @@
+"""Placing the stored sessions in a snapshot's profiles. A snapshot keeps no list of members."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from ..arrays import Ints, Sparse
+from ..clustering import Separation, harmonic_distances, separation
+from ..clustering.fuzzy import trim_level
+from ..config import Site
+from ..mining.corpus import Corpus
+from ..mining.learning import page_similarity
+from ..model.audiences import medoid_sets
+from ..model.building import Structure
+from ..model.snapshot import Manifest
+from ..model.space import DistinctSets, PageSimilarity, SessionSpace
+from .counting import Tally
+
+_BLOCK = 1 << 16
+
+
+@dataclass(frozen=True)
+class Membership:
+    """Only the profiles with enough visitors to be shown, largest first.
+
+    ids: (c,). of_session: each session's place in `ids`, or −1.
+    """
+
+    ids: Ints
+    of_session: Ints
+    apart: Separation
+
+
+def place_sessions(
+    corpus: Corpus, structure: Structure, manifest: Manifest, site: Site
+) -> Membership | None:
+    """None if no profile can be shown."""
+    medoids = medoid_sets(manifest.profiles, corpus.pages)
+    known = np.diff(medoids.indptr) > 0
+    if not known.any() or not len(corpus.sessions):
+        return None
+    distinct = DistinctSets.of(corpus.sessions, len(corpus.pages))
+    similarity = page_similarity(manifest.profiles.similarity, corpus.evidence, structure)
+    of_set = _nearest(distinct, medoids[known], similarity, manifest, site)
+
+    sizes = Tally.of(of_set[distinct.of_session].astype(np.int16), corpus.sessions.visitor)
+    sizes = sizes[sizes.keys >= 0].shared_by(site.pages.min_visitors)
+    shown = sizes.keys[np.argsort(-sizes.counts, kind="stable")]
+    if not len(shown):
+        return None
+    place = np.full(known.sum() + 1, -1)
+    place[shown] = np.arange(len(shown))
+    of_set, copies = place[of_set], np.bincount(distinct.of_session).astype(np.float64)
+    return Membership(
+        ids=np.array([profile.id for profile in manifest.profiles.profiles])[known][shown],
+        of_session=of_set[distinct.of_session],
+        apart=separation(SessionSpace(distinct.sets, similarity), of_set, len(shown), copies),
+    )
+
+
+def _nearest(
+    distinct: DistinctSets,
+    medoids: Sparse,
+    similarity: PageSimilarity,
+    manifest: Manifest,
+    site: Site,
+) -> Ints:
+    """Each distinct session's medoid, or −1 for the share that the miner set aside."""
+    count = distinct.sets.shape[0]
+    space = SessionSpace(sparse.vstack([distinct.sets, medoids], "csr"), similarity)
+    columns = np.arange(count, len(space))
+    parts = []
+    for at in range(0, count, _BLOCK):
+        distances = space.between(np.arange(at, min(at + _BLOCK, count)), columns)
+        cost = least = distances.min(axis=1)
+        if site.mining.algorithm == "fcmdd":
+            cost = harmonic_distances(distances, site.mining.fuzzifier)
+        parts.append((np.where(least < 1 - 1e-6, distances.argmin(axis=1), -1), cost))
+    nearest, costs = map(np.concatenate, zip(*parts, strict=True))
+    set_aside = manifest.profiles.unassigned / max(manifest.sessions, 1)
+    level = trim_level(costs, np.bincount(distinct.of_session).astype(np.float64), set_aside)
+    return np.where(costs <= level, nearest, -1)

@@ -1,0 +1,77 @@
+"""Profiles over time."""
+
+from dataclasses import dataclass
+from math import ceil, sqrt
+
+import numpy as np
+
+from ..arrays import Ints
+from ..config.values import DAY, HOUR
+from ..sessions import Sessions
+from ..store import SECOND
+from .counting import Tally, count_visitors
+
+_MOST_PERIODS = 92
+# A change counts if it is this many standard errors, as many profiles are tested at once,
+# and also this large a part of the share.
+_LEAST_ERRORS, _LEAST_CHANGE = 3.0, 0.15
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Periods of `step` seconds from `start`. `halfway` splits the sessions in two, for trends.
+
+    profiles: sessions by profile and period; 0 where too few visitors came to be shown.
+    """
+
+    start: int
+    step: int
+    halfway: float
+    sessions: tuple[int, ...]
+    profiles: tuple[tuple[int, ...], ...]
+
+
+@dataclass(frozen=True)
+class Trend:
+    """A profile's share of the earlier and of the later half of the sessions."""
+
+    direction: str
+    before: float
+    after: float
+
+
+def timeline(sessions: Sessions, profile: Ints, count: int, least: int) -> Timeline:
+    """profile: each session's, from 0 to count − 1, or −1."""
+    seconds = sessions.start // SECOND
+    step = _step(int(seconds.max() - seconds.min()))
+    start = int(seconds.min()) // min(step, DAY) * min(step, DAY)
+    period = (seconds - start) // step
+    totals, inside = np.bincount(period), profile >= 0
+    cells = Tally.of((profile * len(totals) + period)[inside], sessions.visitor[inside])
+    cells = cells.shared_by(least)
+    table = np.zeros((count, len(totals)), dtype=np.int64)
+    table.flat[cells.keys] = cells.counts
+    halfway = float(np.median(sessions.start)) / SECOND
+    return Timeline(start, step, halfway, tuple(totals.tolist()), tuple(map(tuple, table.tolist())))
+
+
+def _step(span: int) -> int:
+    if span <= 2 * DAY:
+        return HOUR
+    return DAY if span <= _MOST_PERIODS * DAY else 7 * DAY * ceil(span / (7 * DAY * _MOST_PERIODS))
+
+
+def trend(own: Sessions, halfway: float, total: int, least: int) -> Trend | None:
+    """None if either half would show fewer than `least` visitors."""
+    is_later = own.start / SECOND > halfway
+    visitors = [count_visitors(own.visitor[half]) for half in (~is_later, is_later)]
+    if any(0 < count < least for count in visitors):
+        return None
+    before, after = (min(1.0, 2 * int(half.sum()) / total) for half in (~is_later, is_later))
+    # The test is on visitors, so that one keen reader is not a trend.
+    errors = (visitors[1] - visitors[0]) / sqrt(sum(visitors))
+    if errors >= _LEAST_ERRORS and after >= (1 + _LEAST_CHANGE) * before:
+        return Trend("rising", before, after)
+    if errors <= -_LEAST_ERRORS and after <= (1 - _LEAST_CHANGE) * before:
+        return Trend("falling", before, after)
+    return Trend("steady", before, after)
