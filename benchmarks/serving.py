@@ -28,8 +28,11 @@ from .simulation import fill_store, page_names, simulated_events
 VISITORS = 2000
 ENDPOINTS = {
     "page": "/adaptive/",
-    "fragment": "/adaptive/fragment?page=PAGE",
-    "JSON": "/adaptive/suggestions.json?page=PAGE",
+    "fragment": "/adaptive/fragment",
+    "JSON": "/adaptive/suggestions.json",
+    # Each of these is also a page view, so histories grow and no answer can be reused.
+    "fragment, new view each time": "/adaptive/fragment?page=PAGE",
+    "JSON, new view each time": "/adaptive/suggestions.json?page=PAGE",
 }
 _SECONDS, _ROUNDS = 3, 3
 _HELLO = """

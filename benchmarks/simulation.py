@@ -24,7 +24,7 @@ def page_names(count: int) -> list[str]:
 def simulated_events(
     sessions: int, pages: int, visitors: int, start: int, span: int, seed: int
 ) -> Iterator[list[Event]]:
-    """Each visitor favours one section. A session has four views on average, mostly in one topic."""
+    """Each visitor favours one section. A session has about four views, mostly in one topic."""
     rng, names = np.random.default_rng(seed), page_names(pages)
     per_topic = max(1, pages // _AUDIENCES // _TOPICS)
     key_of = np.random.default_rng(0).integers(1, 1 << 62, visitors)

@@ -7,11 +7,15 @@ from ..arrays import Flags, Floats
 _ZERO = 1e-9
 
 
+def _exponent(fuzzifier: float) -> float:
+    return 1 / max(fuzzifier - 1, 1e-6)
+
+
 def _closeness(distances: Floats, fuzzifier: float) -> Floats:
     """(nearest / distance)^(1 / (m − 1)). Scaling by the nearest keeps m near 1 finite."""
     floored = np.maximum(distances, _ZERO)
     ratio = floored.min(axis=-1, keepdims=True) / floored
-    return ratio ** (1 / max(fuzzifier - 1, 1e-6))
+    return ratio ** _exponent(fuzzifier)
 
 
 def memberships(distances: Floats, fuzzifier: float) -> Floats:
@@ -21,6 +25,11 @@ def memberships(distances: Floats, fuzzifier: float) -> Floats:
     """
     closeness = _closeness(distances, fuzzifier)
     return closeness / closeness.sum(axis=-1, keepdims=True)
+
+
+def membership_of_nearer(nearer: float, farther: float, fuzzifier: float) -> float:
+    """`memberships` for one object and two medoids, at a fraction of the cost of arrays."""
+    return 1 / (1 + (max(nearer, _ZERO) / max(farther, _ZERO)) ** _exponent(fuzzifier))
 
 
 def harmonic_distances(distances: Floats, fuzzifier: float) -> Floats:

@@ -16,7 +16,7 @@ from ..config import Settings, Site
 from ..errors import InputError
 from ..logs.pages import PageRules
 from ..model.evidence import Counts, Evidence
-from ..model.features import MOST_PAGES
+from ..model.features import OUTSIDE
 from ..sessions import (
     Cursor,
     Events,
@@ -74,7 +74,7 @@ def update_corpus(
     pages = known.pages if known else Vocabulary()
     new = read_events(store, site.name, pages, cursor, known.cursor if known else None)
     new = new[_without_excluded(new, pages, PageRules(site.pages, settings.mount), site)]
-    if len(pages) > MOST_PAGES - site.crawl.max_pages:
+    if len(pages) > OUTSIDE - site.crawl.max_pages:
         raise InputError(
             f"{site.name}: has {len(pages):,} different URLs, more than can be mined; "
             "use pages.exclude, or a shorter sessions.retention"

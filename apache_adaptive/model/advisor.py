@@ -1,6 +1,7 @@
 """Suggestions in a visitor's terms: page names in; titles, snippets and reasons out."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..config import Site
@@ -8,6 +9,8 @@ from ..logs.pages import PageRules
 from .features import Visit
 from .ranker import PROFILE_ONLY_WEIGHTS, Ranker, Reason, Suggestion
 from .snapshot import Snapshot
+
+_REMEMBERED_VISITS = 4096
 
 
 class Advice(NamedTuple):
@@ -38,15 +41,21 @@ class Advisor:
         )
         pinned = (self.rules.name_of_text(path) or "" for path in site.suggestions.pin)
         self._pinned = [self._numbers[name] for name in dict.fromkeys(pinned) if self.shows(name)]
+        # Most visits are one page long, and many are alike. The key is the whole visit, so an
+        # answer is only ever reused for exactly the same history.
+        self._remembered = lru_cache(_REMEMBERED_VISITS)(self._advise)
 
     def shows(self, name: str) -> bool:
         return name in self._position and bool(self.snapshot.model.public[self._numbers[name]])
 
     def advise(
         self, current: Sequence[str], history: Sequence[Sequence[str]], limit: int
-    ) -> list[Advice]:
+    ) -> Sequence[Advice]:
         """`history` holds earlier visits, oldest first. Unknown pages are passed over."""
-        visit = Visit(self._known(current), [known for v in history if (known := self._known(v))])
+        visit = Visit(self._known(current), tuple(filter(None, map(self._known, history))))
+        return self._remembered(visit, limit)
+
+    def _advise(self, visit: Visit, limit: int) -> Sequence[Advice]:
         pinned = [page for page in self._pinned if page not in visit.current][:limit]
         ranked = self._ranker.rank(visit, limit - len(pinned), self._public_only, pinned)
         top = ranked[0].score if ranked else 0.0
@@ -57,9 +66,9 @@ class Advisor:
             for suggestion in (*(Suggestion(page, top, Reason.PINNED) for page in pinned), *ranked)
         ]
 
-    def _known(self, names: Sequence[str]) -> list[int]:
+    def _known(self, names: Sequence[str]) -> tuple[int, ...]:
         numbers = self._numbers
-        return [numbers[name] for name in names if name in numbers]
+        return tuple([numbers[name] for name in names if name in numbers])
 
     def _title(self, name: str) -> str:
         if self.shows(name):

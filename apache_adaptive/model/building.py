@@ -1,6 +1,7 @@
 """From evidence, audiences and the site's structure to the lists that the ranker reads."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +12,7 @@ from ..site.pages import PublicPages
 from .audiences import Audiences
 from .description import page_counts
 from .evidence import Counts, Evidence
-from .features import MOST_PAGES, PAGE_BITS, SHARPNESS, Model
+from .features import MOST_PAGES, PAGE_BITS, SHARPNESS, Model, Sources
 from .lists import Lists
 from .tree import UrlTree
 
@@ -19,7 +20,9 @@ _LIST_LENGTH = 24
 _POPULAR_LENGTH = 30
 _LONG_POPULAR_LENGTH = 300
 # Shares are n / (total + this), so that one visitor's path is not taken for everyone's.
-_DOUBT = 2.0
+_DOUBT, _PAIR_DOUBT = 2.0, 20.0
+# The site's structure counts as this many visitors, and so decides the first days.
+_STRUCTURE = 30.0
 
 
 @dataclass(frozen=True)
@@ -56,16 +59,17 @@ def build_model(
         _shares(later.T.tocsr()),
         _shares(_telling_links(links), doubt=0),
         _shares(folders, doubt=0),
-        _shares(follows_two),
+        _shares(follows_two, doubt=_PAIR_DOUBT),
         _shares(visits, length=_POPULAR_LENGTH),
         _popular_lists(popular + recent, public),
     ]
     terms = audiences.space.page_terms(np.arange(count), audiences.medoid_sets)
     return Model(
         lists=Lists.stacked(matrices),
-        first_list=bounds_of(np.array([matrix.shape[0] for matrix in matrices])).tolist(),
+        sources=Sources(*accumulate((matrix.shape[0] for matrix in matrices[:-1]), initial=0)),
         folder=folder,
         pairs=pairs,
+        pair_doubt=_PAIR_DOUBT / (follows_two.sum(axis=1).A1 + _PAIR_DOUBT),
         priors=np.log(np.stack([popular, recent]) * SHARPNESS + 1e-3, dtype=np.float32),
         profile_terms=np.stack(terms, axis=1, dtype=np.float32),
         public=public,
@@ -75,15 +79,15 @@ def build_model(
 
 
 def _priors(evidence: Evidence, numbers: Ints, links: Sparse, count: int) -> tuple[Floats, Floats]:
-    """Shares of all visitors. The site's structure counts as one visitor, which decides day one."""
+    """Each page's share of all visitors, and of recent ones."""
     standing = np.zeros(count)
     standing[numbers] = 1 / (10 + np.arange(len(numbers)))
     standing *= 1 + np.log1p(np.asarray(links.sum(axis=0)).ravel())
     standing = (standing + 1e-6) / (standing + 1e-6).sum()
-    popular = evidence.popular.dense(count) + standing
+    popular = evidence.popular.dense(count) + _STRUCTURE * standing
     popular /= popular.sum()
     recent = evidence.recent.dense(count)
-    return popular, (recent + 20 * popular) / (recent.sum() + 20)
+    return popular, (recent + 100 * popular) / (recent.sum() + 100)
 
 
 def _shares(counts: Sparse, doubt: float = _DOUBT, length: int = _LIST_LENGTH) -> Sparse:
@@ -111,7 +115,7 @@ def _by_pair(counts: Counts, page_count: int) -> tuple[Ints, Sparse]:
     targets = (counts.keys & (MOST_PAGES - 1)).astype(np.int32)
     bounds = np.append(first, len(contexts))
     matrix = sparse.csr_matrix((counts.values, targets, bounds), (len(first), page_count))
-    common = np.add.reduceat(counts.values, first) > 1.5
+    common = np.add.reduceat(counts.values, first) > 2.5
     return contexts[first[common]], matrix[common]
 
 

@@ -13,10 +13,10 @@ from scipy import sparse
 from ..arrays import Floats, Ints, Sparse, run_starts
 from ..sessions import Sessions
 from ..store import SECOND
-from .features import MOST_PAGES, PAGE_BITS
+from .features import MOST_PAGES, OUTSIDE, PAGE_BITS
 
-_WINDOW = 6
-_RECENT_HALF_LIFE = 86_400
+_WINDOW = 4
+_RECENT_HALF_LIFE = 43_200
 _SESSIONS_AT_ONCE = 200_000
 
 
@@ -126,10 +126,12 @@ def _count(sessions: Sessions, epoch: int, half_life: int) -> tuple[Counts, ...]
         )
     ]
     starts = sessions.bounds[session]
-    second, third = new[new > starts[new]], new[new > starts[new] + 1]
+    second = new[new > starts[new]]
     follows = once_each(second, page[second - 1] << PAGE_BITS | page[second], weight[second])
-    context = page[third - 2] << PAGE_BITS | page[third - 1]
-    follows_two = once_each(third, context << PAGE_BITS | page[third], weight[third])
+    last, before = (
+        np.where(new - lag >= starts[new], page[(new - lag).clip(0)], OUTSIDE) for lag in (1, 2)
+    )
+    follows_two = once_each(new, (before << PAGE_BITS | last) << PAGE_BITS | page[new], weight[new])
 
     target, step = np.nonzero(session[new][:, None] == _preceding(session[new]))
     views, sources = new[target], new[target - step - 1]

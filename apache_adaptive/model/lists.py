@@ -1,12 +1,14 @@
 """Short lists of (page, value), packed so that gathering a few of them is nearly free."""
 
-from collections.abc import Sequence
+import struct
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from ..arrays import Floats, Ints, Sparse, bounds_of
 
 _ENTRY = np.dtype([("page", "<i4"), ("value", "<f4")])
+_pack = struct.Struct("<if").pack
 
 
 class Lists:
@@ -24,9 +26,13 @@ class Lists:
         entries["value"] = np.concatenate([matrix.data for matrix in matrices])
         return cls(bounds_of(lengths), entries.view(np.int64))
 
-    def gather(self, lists: Sequence[int]) -> tuple[Ints, Floats, list[int]]:
-        """The pages and values of these lists, end to end, and the length of each."""
+    def gather(
+        self, lists: Sequence[int], *more: Mapping[int, float]
+    ) -> tuple[Ints, Floats, list[int]]:
+        """The pages and values of these lists and of `more`, end to end, and each one's length."""
         bounds, entries = self._bounds, self._entries
         parts = [entries[bounds[number] : bounds[number + 1]] for number in lists]
-        gathered = np.frombuffer(b"".join(parts), _ENTRY)
-        return gathered["page"], gathered["value"], [len(part) for part in parts]
+        lengths = [*map(len, parts), *map(len, more)]
+        packed = [_pack(page, value) for values in more for page, value in values.items()]
+        gathered = np.frombuffer(b"".join([*parts, *packed]), _ENTRY)
+        return gathered["page"].astype(np.intp), gathered["value"], lengths

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, largest
-from .features import Feature, Model, Visit
+from . import features
+from .features import Model, Visit
 
 MOST_SUGGESTIONS = 50
 
@@ -28,31 +29,33 @@ class Reason(StrEnum):
 
 
 _EXPLAINS = {
-    Reason.FOLLOWS: (Feature.NEXT, Feature.NEXT_TWO),
+    Reason.FOLLOWS: (features.NEXT, features.NEXT_TWO),
     Reason.TOGETHER: (
-        *(Feature.NEXT_BEFORE, Feature.SOON, Feature.SOON_VISIT),
-        *(Feature.LED_HERE, Feature.SOON_HISTORY),
+        *(features.NEXT_BEFORE, features.SOON, features.SOON_VISIT),
+        *(features.LED_HERE, features.SOON_HISTORY),
     ),
-    Reason.RETURNING: (Feature.HISTORY, Feature.LAST_VISIT),
-    Reason.AUDIENCE: (Feature.PROFILE,),
-    Reason.NEARBY: (Feature.FOLDER,),
-    Reason.LINKED: (Feature.LINKED,),
+    Reason.RETURNING: (features.HISTORY, features.HABIT),
+    Reason.AUDIENCE: (features.PROFILE,),
+    Reason.NEARBY: (features.FOLDER,),
+    Reason.LINKED: (features.LINKED,),
 }
 _REASONS = (*_EXPLAINS, Reason.POPULAR)
-_GROUPING = np.array([[feature in group for feature in Feature] for group in _EXPLAINS.values()])
+_GROUPING = np.array(
+    [[feature in group for feature in features.FEATURES] for group in _EXPLAINS.values()]
+)
 
-# One row for a visitor who has just arrived, one for the first page, one for later pages.
+# For a visitor who has just arrived, one on their first page, and one further on.
 BUILT_IN_WEIGHTS = np.array(
     [
-        [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.2, 0.2, 0.2, 0.0, 0.6, 0.1, 0.4, 0.4],
-        [0.7, 0.0, 0.0, 0.4, 0.0, 0.2, 0.1, 0.1, 0.3, 0.4, 0.3, 0.0, 0.1, 0.2],
-        [0.5, 0.4, 0.2, 0.3, 0.2, 0.2, 0.1, 0.1, 0.3, 0.4, 0.3, 0.0, 0.1, 0.2],
+        [0.00, 0.05, 0.00, 0.00, 0.00, 0.00, 0.20, 0.15, 0.20, 0.00, 0.70, 0.80, 0.35, 0.40],
+        [0.55, 0.45, 0.00, 0.40, 0.00, 0.10, 0.00, 0.15, 0.20, 0.40, 0.40, 0.50, 0.00, 0.20],
+        [0.50, 0.40, 0.00, 0.45, 0.35, 0.10, 0.00, 0.05, 0.30, 0.40, 0.25, 0.30, 0.00, 0.15],
     ],
     dtype=np.float32,
 )
 # The paper's method: the pages of the visitor's profile, and popular ones where that runs out.
 PROFILE_ONLY_WEIGHTS = np.zeros_like(BUILT_IN_WEIGHTS)
-PROFILE_ONLY_WEIGHTS[:, [Feature.PROFILE, Feature.POPULAR]] = 1, 1e-4
+PROFILE_ONLY_WEIGHTS[:, [features.PROFILE, features.POPULAR]] = 1, 1e-4
 
 
 def stage_of(visit: Visit) -> int:
@@ -76,13 +79,13 @@ class Ranker:
         """Never a page of the current visit or in `taken`, nor two that look alike."""
         model, weights = self.model, self.weights[stage_of(visit)]
         needs_many = limit + len(visit.current) > 24
-        candidates, features = model.features(visit, 2 * public_only + needs_many)
-        scores = weights @ features
+        candidates, values = model.features(visit, 2 * public_only + needs_many)
+        scores = weights @ values
         if public_only:
             scores[~model.public[candidates]] = -np.inf
         best = largest(scores, limit + 8)
         # The reason is the evidence that added most, and popularity where none added much.
-        parts = (_GROUPING * weights) @ features[:, best]
+        parts = (_GROUPING * weights) @ values[:, best]
         reasons = np.where(parts.max(axis=0) > 0.1, parts.argmax(axis=0), -1).tolist()
         twin = model.twin.data
         looks = {twin[page] for page in (*visit.current[-20:], *taken)}

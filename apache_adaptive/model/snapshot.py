@@ -19,7 +19,7 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..errors import SnapshotError
 from ..site.pages import PublicPages
-from .features import Model
+from .features import Model, Sources
 from .lists import Lists
 from .profile import Prefix, Profile, Profiles
 
@@ -29,7 +29,7 @@ INDEX_FILE = "index.sqlite"
 T = TypeVar("T")
 
 _KEPT = 3
-_ARRAYS = ("folder", "pairs", "priors", "profile_terms", "public", "twin")
+_ARRAYS = ("folder", "pairs", "pair_doubt", "priors", "profile_terms", "public", "twin")
 
 
 @dataclass(frozen=True)
@@ -160,7 +160,7 @@ def read_snapshot(folder: Path) -> Snapshot:
         text = json.loads(arrays["text"].tobytes())
         model = Model(
             lists=Lists(arrays["bounds"], arrays["entries"]),
-            first_list=text["first_list"],
+            sources=Sources(*text["sources"]),
             fuzzifier=text["fuzzifier"],
             **{name: arrays[name] for name in _ARRAYS},
         )
@@ -199,7 +199,7 @@ def _write(folder: Path, snapshot: Snapshot) -> None:
     text = {
         "names": snapshot.names,
         "public": {name: getattr(public, name) for name in public.__dataclass_fields__},
-        "first_list": model.first_list,
+        "sources": model.sources,
         "fuzzifier": model.fuzzifier,
     }
     np.savez(  # The archive's checksums reveal damage when it is read.

@@ -10,7 +10,7 @@ from .features import Model
 from .ranker import BUILT_IN_WEIGHTS, stage_of
 
 # The pull towards the built-in weights, worth about this many visits.
-_PRIOR = 25.0
+_PRIOR = 40.0
 _STEPS = 8
 
 
@@ -20,7 +20,8 @@ def fit_weights(model: Model, cases: Iterable[Case]) -> Floats:
     for case in cases:
         candidates, features = model.features(case.visit, 0)
         # The next page matters most, and the rest of the visit a little.
-        worth = {page: 0.25 / rank**0.5 if rank else 1.0 for rank, page in enumerate(case.wanted)}
+        rest = 0.08 if case.visit.current else 1.0
+        worth = {page: rest / rank**0.5 if rank else 1.0 for rank, page in enumerate(case.wanted)}
         target = np.array([worth.get(page, 0) for page in candidates.tolist()], dtype=np.float32)
         if target.any():
             examples[stage_of(case.visit)].append((features, target / sum(worth.values())))

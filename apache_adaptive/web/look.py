@@ -2,15 +2,17 @@
 
 import logging
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
-from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader, Template
 from markupsafe import Markup
 
 from ..config import Settings, Site
+from ..model.advisor import Advice
 
+_REMEMBERED_ENTRIES = 20_000
 _BUILT_IN = Path(__file__).with_name("templates")
 
 log = logging.getLogger(__name__)
@@ -35,6 +37,8 @@ class Look:
         self._built_in = _environment(_BUILT_IN)
         self._own = _environment(*filter(None, [appearance.templates]), _BUILT_IN)
         self._templates: dict[str, Template] = {}
+        # The same few entries appear on most visitors' pages.
+        self._entry = lru_cache(_REMEMBERED_ENTRIES)(self._render_entry)
 
     def current_stamp(self) -> list[int]:
         """Changes when any of the operator's files does."""
@@ -44,6 +48,13 @@ class Look:
             return [file.stat().st_mtime_ns for file in files if file]
         except OSError:
             return []
+
+    def entries(self, name: str, pages: Iterable[Advice]) -> Markup:
+        """Each page through the template `name`."""
+        return Markup("\n".join([self._entry(name, *advice[:4]) for advice in pages]))
+
+    def _render_entry(self, name: str, path: str, title: str, snippet: str, reason: str) -> str:
+        return self.render(name, path=path, title=title, snippet=snippet, reason=reason)
 
     def render(self, name: str, **values: object) -> str:
         values |= self._shared
@@ -58,21 +69,13 @@ class Look:
 
 
 def _environment(*folders: Path) -> Environment:
-    environment = Environment(
+    return Environment(
         loader=FileSystemLoader(folders, "utf-8-sig"),
         autoescape=True,
         auto_reload=False,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["in_query"] = _in_query
-    return environment
-
-
-@lru_cache(10_000)
-def _in_query(path: str) -> Markup:
-    """Jinja's urlencode, but cached: it would be a fifth of the time that a page takes."""
-    return Markup(quote(path))
 
 
 def _read(file: Path | None) -> Markup:

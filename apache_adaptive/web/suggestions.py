@@ -1,5 +1,6 @@
 """The visitor's page, the fragment, the JSON, and counting clicks."""
 
+from collections.abc import Sequence
 from http import HTTPStatus
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ _SECTIONS = {
 
 
 class _Offer(NamedTuple):
-    pages: list[Advice]
+    pages: Sequence[Advice]
     personalised: bool = False
     outcome: str = ""
 
@@ -36,7 +37,9 @@ def page(served: ServedSite, request: Request) -> Response:
         sections.setdefault(heading, []).append(advice)
     body = served.look.render(
         "page.html",
-        sections=sections,
+        sections={
+            name: served.look.entries("card.html", pages) for name, pages in sections.items()
+        },
         personalised=offer.personalised,
         has_cookie=request.cookie is not None,
         opted_out=request.has_opted_out,
@@ -50,7 +53,8 @@ def page(served: ServedSite, request: Request) -> Response:
 def fragment(served: ServedSite, request: Request) -> Response:
     viewing = request.query.get("page") or request.environ.get("DOCUMENT_URI", "")
     offer = _offer(served, request, viewing, _IN_FRAGMENT)
-    body = served.look.render("fragment.html", pages=offer.pages, personalised=offer.personalised)
+    items = served.look.entries("item.html", offer.pages)
+    body = served.look.render("fragment.html", items=items, personalised=offer.personalised)
     return Response(body, outcome=offer.outcome)
 
 

@@ -1,0 +1,115 @@
+"""The ranking beside the baselines of `evaluate` and STAN."""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from apache_adaptive.arrays import largest
+from apache_adaptive.config import UNNAMED_SITE, MiningSettings, Settings
+from apache_adaptive.mining.baselines import Method, topped_up
+from apache_adaptive.mining.corpus import Corpus, current_corpus
+from apache_adaptive.mining.evaluation import OURS, Evaluation, evaluate
+from apache_adaptive.mining.survey import NO_SURVEY, structure_of
+from apache_adaptive.model.cases import Case
+from apache_adaptive.model.space import page_sets
+from apache_adaptive.sessions import Sessions
+from apache_adaptive.store import DAY, open_store
+
+from .measuring import ours, table
+
+_COLUMNS = ("next", "rest", "returning")
+
+
+def corpus_of(log: Path, folder: Path) -> Corpus:
+    settings = Settings(state_dir=folder / log.name)
+    ours(settings.state_dir, "import", log)
+    with closing(open_store(settings)) as store:
+        return current_corpus(settings, settings.site(UNNAMED_SITE), store)
+
+
+def html_sessions(corpus: Corpus) -> Sessions:
+    """Only .html, .htm and directory URLs count as pages here."""
+    is_html = np.array([name.endswith((".html", ".htm", "/")) for name in corpus.pages.names])
+    return corpus.sessions.keeping(is_html[corpus.sessions.pages])
+
+
+def stan(training: Sessions, page_count: int) -> Method:
+    """Garg et al. (2019), with k = 500 of the 5,000 latest sessions and λ = 1.02, 5 days, 2.05."""
+    sessions, top = training[np.argsort(-training.start)], topped_up(training, page_count)
+    sets = page_sets(sessions.pages, sessions.bounds, page_count)
+    by_page, sizes = sets.tocsc(), np.diff(sets.indptr)
+    recency = np.exp((sessions.start - sessions.start[0]) / (5 * DAY))
+
+    def method(case: Case) -> list[int]:
+        visit = list(case.visit.current or case.visit.history[-1])
+        weights = np.zeros(page_count)
+        weights[visit] = np.exp((np.arange(len(visit)) + 1 - len(visit)) / 1.02)
+        holders = [
+            by_page.indices[by_page.indptr[p] : by_page.indptr[p + 1]][:5000] for p in set(visit)
+        ]
+        near = np.unique(np.concatenate(holders))[:5000]
+        likeness = sets[near] @ weights / np.sqrt(sizes[near]) * recency[near]
+        best = largest(likeness, 500)
+        if not len(best):
+            return top(case, ())
+        found = sessions[near[best]]
+        session, place = found.session_of_view, np.arange(len(found.pages))
+        # Pages count by their distance from the latest page that the two sessions share.
+        anchor = np.lexsort((weights[found.pages], session))[found.bounds[1:] - 1]
+        votes = likeness[best][session] * np.exp(-abs(place - anchor[session]) / 2.05)
+        scores = np.bincount(found.pages, votes, page_count)
+        return top(case, (page for page in largest(scores, 60).tolist() if scores[page]))
+
+    return method
+
+
+def scored(corpus: Corpus, sessions: Sessions) -> Evaluation:
+    count, structure = len(corpus.pages), structure_of(corpus, NO_SURVEY)
+    peers = lambda training: {"STAN": stan(training, count)}  # noqa: E731
+    return evaluate(sessions, structure, MiningSettings(), 20_000, peers)
+
+
+def means(result: Evaluation) -> dict[str, np.ndarray]:
+    scores = {row.method: [getattr(row, column) for column in _COLUMNS] for row in result.rows}
+    return {name: np.array([s.mean if s else np.nan for s in row]) for name, row in scores.items()}
+
+
+def _gain_row(name: str, results: list[Evaluation]) -> list[str]:
+    all_means = list(map(means, results))
+    scores = {method: np.nanmean([m[method] for m in all_means], axis=0) for method in all_means[0]}
+    mine = scores.pop(OURS)
+    best = np.max(list(scores.values()), axis=0)
+    cells = [f"{a:.3f} / {b:.3f}" for a, b in zip(mine, best, strict=True)]
+    return [name, *cells, f"{np.mean(mine / best) - 1:+.1%}"]
+
+
+def _other_splits(nasa: Corpus, blogs: Corpus) -> Iterator[list[str]]:
+    sessions = html_sessions(nasa)
+    by_time = np.argsort(sessions.start)
+
+    def period(first: int, last: int) -> Evaluation:
+        return scored(nasa, sessions[np.sort(by_time[first:last])])
+
+    yield _gain_row("NASA, first 35,000 sessions (used for tuning)", [period(0, 35_000)])
+    yield _gain_row("blogs-2016", [scored(blogs, blogs.sessions)])
+    small = [period(first, first + 400) for first in range(36_000, 56_000, 400)]
+    yield _gain_row("NASA, 400 sessions at a time (mean of 50)", small)
+
+
+def main(data: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        logs = (data / "logs" / f"{name}.log.xz" for name in ("nasa-jul95", "blogs-2016"))
+        nasa, blogs = (corpus_of(log, Path(folder)) for log in logs)
+    whole = scored(nasa, html_sessions(nasa))
+    rows = ([method, *(f"{score:.3f}" for score in row)] for method, row in means(whole).items())
+    table("Suggestions on NASA", ["method", "next", "rest", "return"], rows)
+    header = ["ours / the best baseline", "next", "rest", "return", "mean gain"]
+    table("Other splits", header, [_gain_row("NASA", [whole]), *_other_splits(nasa, blogs)])
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
