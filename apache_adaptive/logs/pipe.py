@@ -2,18 +2,24 @@
 
 import logging
 import os
+import threading
 import time
 from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Protocol
 
 from ..config import LiveSettings, Settings
 from ..errors import AdaptiveError
-from ..store import Interval, open_store
+from ..store import Interval, is_shared, open_store
+from ..store.spool import Parcel
 from .drain import Drain
 from .formats import pipe_format
 from .reader import Reader
 from .requests import query_hint
+from .visitors import VisitorKeys
 from .vitals import Vitals, VitalsFile
 
 _BATCH_SECONDS = 0.05
@@ -25,13 +31,45 @@ _PATIENCE_SECONDS = 30
 log = logging.getLogger(__name__)
 
 
+class _Outlet(Protocol):
+    """`problem` is why parcels that were accepted have not reached the store yet."""
+
+    problem: str | None
+
+    def deliver(self, parcel: Parcel) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class _Direct:
+    problem: str | None = None
+
+    def __init__(self, settings: Settings) -> None:
+        self._store = open_store(settings)
+
+    def deliver(self, parcel: Parcel) -> None:
+        parcel.put_in(self._store)
+
+    def close(self) -> None:
+        self._store.close()
+
+
+def _open_outlet(settings: Settings, keys: VisitorKeys, news: Callable[[], None]) -> _Outlet:
+    if not is_shared(settings):
+        return _Direct(settings)
+    from ..store.postgresql.courier import Courier
+    from ..store.postgresql.roster import FINGERPRINT
+
+    return Courier(settings, keys.token(FINGERPRINT), news)
+
+
 class _Writer:
     """Turns lines into stored events under one version of the settings."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, news: Callable[[], None]) -> None:
         self.settings = settings
-        self.store = open_store(settings)
         self._reader = Reader(settings, pipe_format(), None)
+        self.outlet = _open_outlet(settings, self._reader.keys, news)
         self.start_new_interval()
 
     def start_new_interval(self) -> None:
@@ -46,9 +84,9 @@ class _Writer:
         for site, times in batch.times.items():
             _, first, last = self._covered.get(site) or (site, times[0], times[0])
             covered[site] = Interval(site, min(first, *times), max(last, *times))
-        self.store.add(batch.events)
-        self.store.note(self._source, self._tallies + batch.tallies, covered.values())
-        self._tallies += batch.tallies
+        tallies = self._tallies + batch.tallies
+        self.outlet.deliver(Parcel(batch.events, self._source, tallies, list(covered.values())))
+        self._tallies = tallies
         self._covered |= covered
 
     def hint(self) -> str | None:
@@ -64,6 +102,9 @@ class Consumer:
         self._writer: _Writer | None = None
         self._file = VitalsFile(state_dir)
         self._vitals = Vitals()
+        self._reporting = threading.RLock()
+        self._problem: str | None = None
+        self._hint: str | None = None
         self._abandoned = 0
         self._give_up_at = float("inf")
         self._next_complaint = self._next_hint = 0.0
@@ -71,6 +112,9 @@ class Consumer:
     def run(self) -> None:
         """Returns once Apache has closed the pipe and the buffer is dealt with."""
         self._report(None)
+        with suppress(AdaptiveError):  # The spool of an earlier consumer must not wait for a view.
+            if is_shared(self._settings.get()):
+                self._current_writer()
         while (lines := self._drain.take()) is not None:
             started = time.monotonic()
             if lines:
@@ -79,17 +123,17 @@ class Consumer:
                 self._writer.start_new_interval()
             if len(lines) < 1 << 19:
                 self._drain.wait_until_closed(started + _BATCH_SECONDS - time.monotonic())
+        if self._writer:
+            self._writer.outlet.close()
         self._next_complaint = 0 if self._abandoned else self._next_complaint
-        self._report(self._vitals.problem)
+        self._report(self._problem)
         if not self._vitals.dropped:
             self._file.remove()
-        if self._writer:
-            self._writer.store.close()
 
     def _deliver(self, lines: bytes) -> None:
         while time.monotonic() < self._give_up_at:
             try:
-                self._write(lines)
+                self._current_writer().write(lines)
             except AdaptiveError as error:
                 self._report(str(error))
             except Exception as error:  # A bug: retrying these lines would hold up all the rest.
@@ -103,22 +147,34 @@ class Consumer:
         self._abandoned += lines.count(b"\n")
         return None
 
-    def _write(self, lines: bytes) -> None:
+    def _current_writer(self) -> _Writer:
         settings = self._settings.get()
         if self._writer is None or self._writer.settings is not settings:
-            if self._writer:
-                self._writer.store.close()
-            self._writer = _Writer(settings)
-        self._writer.write(lines)
+            retired, self._writer = self._writer, None
+            if retired:
+                retired.outlet.close()
+            with self._reporting:  # Early news waits until there is a writer to ask.
+                self._writer = _Writer(settings, self._update_vitals)
+        return self._writer
 
     def _report(self, problem: str | None) -> None:
-        before, dropped = self._vitals, self._drain.dropped + self._abandoned
-        self._vitals = replace(before, problem=problem, dropped=dropped)
-        if dropped > before.dropped:
-            self._vitals = replace(self._vitals, last_drop=time.time())
+        self._problem = problem
         if self._writer and time.monotonic() >= self._next_hint:
             self._next_hint = time.monotonic() + 5
-            self._vitals = replace(self._vitals, hint=self._writer.hint())
+            self._hint = self._writer.hint()
+        self._update_vitals()
+
+    def _update_vitals(self) -> None:
+        """The outlet calls this from a thread of its own."""
+        with self._reporting:
+            writer = self._writer
+            self._publish(self._problem or (writer.outlet.problem if writer else None))
+
+    def _publish(self, problem: str | None) -> None:
+        before, dropped = self._vitals, self._drain.dropped + self._abandoned
+        self._vitals = replace(before, problem=problem, dropped=dropped, hint=self._hint)
+        if dropped > before.dropped:
+            self._vitals = replace(self._vitals, last_drop=time.time())
         self._file.write(self._vitals)
         if self._vitals.hint and not before.hint:
             log.warning("%s", self._vitals.hint)

@@ -4,11 +4,31 @@ from ..config import Settings
 from . import kinds
 from .interface import DAY, SECOND, Event, Interval, Revision, Store, now
 
-__all__ = ["DAY", "SECOND", "Event", "Interval", "Revision", "Store", "kinds", "now", "open_store"]
+__all__ = [
+    "DAY",
+    "SECOND",
+    "Event",
+    "Interval",
+    "Revision",
+    "Store",
+    "is_shared",
+    "kinds",
+    "now",
+    "open_store",
+]
+
+
+def is_shared(settings: Settings) -> bool:
+    """Whether this server is one of a farm, whose store is PostgreSQL."""
+    return settings.store != "sqlite"
 
 
 def open_store(settings: Settings) -> Store:
     """A store for one thread's use. Nothing is opened or created until it is needed."""
+    if is_shared(settings):
+        from .postgresql.store import PostgresStore
+
+        return PostgresStore(settings.store)
     from .sqlite import SqliteStore
 
     return SqliteStore(settings.state_dir / "store")

@@ -14,6 +14,7 @@ DAY = 86_400 * SECOND
 Event = tuple[int, int, str, int, int]
 
 HISTORY_LENGTH = 120
+HISTORY_DAYS = 10
 
 
 class Revision(NamedTuple):
@@ -29,6 +30,18 @@ class Interval(NamedTuple):
     site: str
     first: int
     last: int
+
+
+class Records(NamedTuple):
+    """All that a store keeps beside its events, for moving to another one.
+
+    forgotten: when each key was erased.
+    tallies: (source, name, count, day). coverage: (source, site, first, last).
+    """
+
+    forgotten: Mapping[int, int]
+    tallies: Sequence[tuple[str, str, int, int]]
+    coverage: Sequence[tuple[str, str, int, int]]
 
 
 class Store(Protocol):
@@ -58,14 +71,14 @@ class Store(Protocol):
         """Delete the days before this one."""
 
     def note(self, source: str, tallies: Mapping[str, int], covered: Iterable[Interval]) -> None:
-        """Record the running totals of one pipe or file, and the periods it covers."""
+        """Record a pipe's or file's running totals and the periods it covers. Both only grow."""
 
     def tallies(self) -> dict[str, int]: ...
 
     def coverage(self) -> list[Interval]: ...
 
     def watching(self, changed: Callable[[], None]) -> AbstractContextManager[None]:
-        """Calls `changed`, from another thread, soon after any process writes events."""
+        """Calls `changed`, from another thread, soon after any process changes the events."""
 
     def size(self) -> int:
         """Bytes on disk."""

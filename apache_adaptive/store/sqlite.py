@@ -15,7 +15,8 @@ from typing import Any
 from ..errors import StoreError
 from . import kinds
 from .database import Database, is_damage
-from .interface import DAY, HISTORY_LENGTH, Event, Interval, Revision, by_day, now, unforgotten
+from .interface import HISTORY_LENGTH, Event, Interval, Records, Revision, by_day, unforgotten
+from .ledger import Ledger
 
 FORMAT = 1
 
@@ -26,12 +27,6 @@ _DAY_SCHEMA = """
         PRIMARY KEY (site, visitor, time, page, kind)
     ) WITHOUT ROWID
 """
-_LEDGER_SCHEMA = """
-    CREATE TABLE seen (visitor INT, day INT, PRIMARY KEY (visitor, day)) WITHOUT ROWID;
-    CREATE TABLE forgotten (id INTEGER PRIMARY KEY, visitor INT, time INT);
-    CREATE TABLE coverage (source TEXT, site TEXT, first INT, last INT, PRIMARY KEY (source, site));
-    CREATE TABLE tallies (source TEXT, name TEXT, count INT, day INT, PRIMARY KEY (source, name))
-"""
 _NEXT_REVISION = """
     INSERT INTO sites (name, epoch, revision) VALUES (?, random(), ?)
     ON CONFLICT (name) DO UPDATE SET revision = revision + excluded.revision
@@ -41,10 +36,9 @@ _OF_SITE = "site = (SELECT id FROM sites WHERE name = ?)"
 _HISTORY = f"""
     SELECT time, page FROM events
     WHERE {_OF_SITE} AND visitor = ? AND kind <= {kinds.LAST_VIEW_KIND}
-    ORDER BY time DESC LIMIT ?
+    ORDER BY time DESC, revision DESC LIMIT ?
 """
 _ROWS_PER_INSERT = 100
-_HISTORY_DAYS = 10
 _MAX_OPEN_DAYS = 64
 _FIRST_DAY = date(1970, 1, 1)
 
@@ -66,22 +60,20 @@ class _AsStoreError:
 class SqliteStore:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._ledger = Database(folder / "ledger.sqlite", _LEDGER_SCHEMA, FORMAT)
+        self._ledger = Ledger(folder / "ledger.sqlite")
         self._open_days: dict[int, Database] = {}
-        self._forgotten: dict[int, int] = {}
-        self._last_forgotten = 0
         self._guard = _AsStoreError(folder)
 
     def add(self, events: Mapping[str, Sequence[Event]]) -> int:
         added = 0
         with self._guard:
             for day, sites in by_day(events).items():
-                self._index_cookie_holders(day, chain.from_iterable(sites.values()))
+                self._ledger.index_cookie_holders(day, chain.from_iterable(sites.values()))
                 with self._day(day).transaction() as connection:
                     # Read under the day's lock, so that an erasure cannot slip in between.
-                    self._refresh_forgotten()
+                    forgotten = self._ledger.forgotten()
                     new = sum(
-                        _insert(connection, site, unforgotten(rows, self._forgotten))
+                        _insert(connection, site, unforgotten(rows, forgotten))
                         for site, rows in sites.items()
                     )
                     if not new:
@@ -109,12 +101,10 @@ class SqliteStore:
 
     def history(self, site: str, visitor: int) -> list[tuple[int, str]]:
         views: list[tuple[int, str]] = []
-        query = "SELECT day FROM seen WHERE visitor = ? ORDER BY day DESC LIMIT ?"
         with self._guard:
-            for (day,) in self._query_ledger(query, visitor, _HISTORY_DAYS):
-                wanted = HISTORY_LENGTH - len(views)
-                if wanted and (connection := self._day(day).existing()):
-                    views += connection.execute(_HISTORY, (site, visitor, wanted))
+            for day in self._ledger.days_of(visitor):
+                if wanted := HISTORY_LENGTH - len(views):
+                    views += chain(*self._query_day(day, _HISTORY, site, visitor, wanted))
         return views
 
     def last_view(self, site: str) -> int | None:
@@ -136,12 +126,7 @@ class SqliteStore:
             for day in self._days():
                 for visitor in visitors:
                     keys.update(chain(*chain(*self._query_day(day, query, visitor))))
-            with self._ledger.transaction() as ledger:
-                tombstones = [(key, now()) for key in keys]
-                ledger.executemany(
-                    "INSERT INTO forgotten (visitor, time) VALUES (?, ?)", tombstones
-                )
-                ledger.executemany("DELETE FROM seen WHERE visitor = ?", [(key,) for key in keys])
+            self._ledger.forget(keys)
             return sum(_erase(self._day(day), keys) for day in self._days())
 
     def expire(self, before: int) -> None:
@@ -150,34 +135,23 @@ class SqliteStore:
             for file in self._folder.glob("????-??-??.sqlite*"):
                 if _day_of(file) < before:
                     file.unlink(missing_ok=True)
-            if self._ledger.existing():
-                with self._ledger.transaction() as ledger:
-                    ledger.execute("DELETE FROM seen WHERE day < ?", (before,))
-                    ledger.execute("DELETE FROM tallies WHERE day < ?", (before,))
+            self._ledger.expire(before)
 
     def note(self, source: str, tallies: Mapping[str, int], covered: Iterable[Interval]) -> None:
-        with self._guard, self._ledger.transaction() as ledger:
-            ledger.executemany(
-                """
-                INSERT INTO tallies VALUES (?, ?, ?, ?) ON CONFLICT (source, name)
-                DO UPDATE SET count = excluded.count, day = excluded.day
-                WHERE excluded.count > count
-                """,
-                [(source, name, count, now() // DAY) for name, count in tallies.items()],
-            )
-            ledger.executemany(
-                "INSERT OR REPLACE INTO coverage VALUES (?, ?, ?, ?)",
-                [(source, *interval) for interval in covered],
-            )
+        with self._guard:
+            self._ledger.note(source, tallies, covered)
 
     def tallies(self) -> dict[str, int]:
         with self._guard:
-            return dict(self._query_ledger("SELECT name, sum(count) FROM tallies GROUP BY name"))
+            return self._ledger.tallies()
 
     def coverage(self) -> list[Interval]:
         with self._guard:
-            rows = self._query_ledger("SELECT site, first, last FROM coverage ORDER BY first")
-        return [Interval(*row) for row in rows]
+            return self._ledger.coverage()
+
+    def records(self) -> Records:
+        with self._guard:
+            return self._ledger.records()
 
     def watching(self, changed: Callable[[], None]) -> AbstractContextManager[None]:
         from .changes import watching_folder  # Only the miner needs watchdog.
@@ -192,7 +166,8 @@ class SqliteStore:
         return total
 
     def close(self) -> None:
-        for database in (self._ledger, *self._open_days.values()):
+        self._ledger.close()
+        for database in self._open_days.values():
             database.close()
 
     def _days(self) -> list[int]:
@@ -222,21 +197,6 @@ class SqliteStore:
                 raise
             log.warning("%s: %s; it is set aside as .damaged", database.file, error)
             database.set_aside()
-
-    def _query_ledger(self, query: str, *arguments: object) -> list[Any]:
-        ledger = self._ledger.existing()
-        return ledger.execute(query, arguments).fetchall() if ledger else []
-
-    def _index_cookie_holders(self, day: int, rows: Iterable[Event]) -> None:
-        """`seen` lets the handler open only the days on which a visitor came."""
-        holders = {(row[0], day) for row in rows if row[4]}
-        with self._ledger.transaction() as ledger:
-            ledger.executemany("INSERT OR IGNORE INTO seen VALUES (?, ?)", holders)
-
-    def _refresh_forgotten(self) -> None:
-        query = "SELECT id, visitor, time FROM forgotten WHERE id > ? ORDER BY id"
-        for number, visitor, time in self._query_ledger(query, self._last_forgotten):
-            self._forgotten[visitor], self._last_forgotten = time, number
 
 
 def _day_of(file: Path) -> int:

@@ -1,0 +1,87 @@
+"""The SQLite store's file for what belongs to no single day."""
+
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from .database import Database
+from .interface import DAY, HISTORY_DAYS, Event, Interval, Records, now
+
+FORMAT = 1
+
+_SCHEMA = """
+    CREATE TABLE seen (visitor INT, day INT, PRIMARY KEY (visitor, day)) WITHOUT ROWID;
+    CREATE TABLE forgotten (id INTEGER PRIMARY KEY, visitor INT, time INT);
+    CREATE TABLE coverage (source TEXT, site TEXT, first INT, last INT, PRIMARY KEY (source, site));
+    CREATE TABLE tallies (source TEXT, name TEXT, count INT, day INT, PRIMARY KEY (source, name))
+"""
+_TALLY = """
+    INSERT INTO tallies VALUES (?, ?, ?, ?) ON CONFLICT (source, name)
+    DO UPDATE SET count = excluded.count, day = excluded.day
+    WHERE excluded.count > count
+"""
+_COVER = """
+    INSERT INTO coverage VALUES (?, ?, ?, ?) ON CONFLICT (source, site)
+    DO UPDATE SET first = min(first, excluded.first), last = max(last, excluded.last)
+"""
+
+
+class Ledger:
+    def __init__(self, file: Path) -> None:
+        self._database = Database(file, _SCHEMA, FORMAT)
+        self._forgotten: dict[int, int] = {}
+        self._last_forgotten = 0
+
+    def index_cookie_holders(self, day: int, rows: Iterable[Event]) -> None:
+        """`seen` lets the handler open only the days on which a visitor came."""
+        holders = {(row[0], day) for row in rows if row[4]}
+        with self._database.transaction() as ledger:
+            ledger.executemany("INSERT OR IGNORE INTO seen VALUES (?, ?)", holders)
+
+    def days_of(self, visitor: int) -> list[int]:
+        """The latest few, newest first."""
+        query = "SELECT day FROM seen WHERE visitor = ? ORDER BY day DESC LIMIT ?"
+        return [day for (day,) in self._query(query, visitor, HISTORY_DAYS)]
+
+    def forget(self, keys: Collection[int]) -> None:
+        with self._database.transaction() as ledger:
+            tombstones = [(key, now()) for key in keys]
+            ledger.executemany("INSERT INTO forgotten (visitor, time) VALUES (?, ?)", tombstones)
+            ledger.executemany("DELETE FROM seen WHERE visitor = ?", [(key,) for key in keys])
+
+    def forgotten(self) -> Mapping[int, int]:
+        """When each key was last erased."""
+        query = "SELECT id, visitor, time FROM forgotten WHERE id > ? ORDER BY id"
+        for number, visitor, time in self._query(query, self._last_forgotten):
+            self._forgotten[visitor], self._last_forgotten = time, number
+        return self._forgotten
+
+    def expire(self, before: int) -> None:
+        if self._database.existing():
+            with self._database.transaction() as ledger:
+                ledger.execute("DELETE FROM seen WHERE day < ?", (before,))
+                ledger.execute("DELETE FROM tallies WHERE day < ?", (before,))
+
+    def note(self, source: str, tallies: Mapping[str, int], covered: Iterable[Interval]) -> None:
+        counts = [(source, name, count, now() // DAY) for name, count in tallies.items()]
+        with self._database.transaction() as ledger:
+            ledger.executemany(_TALLY, counts)
+            ledger.executemany(_COVER, [(source, *interval) for interval in covered])
+
+    def tallies(self) -> dict[str, int]:
+        return dict(self._query("SELECT name, sum(count) FROM tallies GROUP BY name"))
+
+    def coverage(self) -> list[Interval]:
+        rows = self._query("SELECT site, first, last FROM coverage ORDER BY first")
+        return [Interval(*row) for row in rows]
+
+    def records(self) -> Records:
+        tallies, coverage = map(self._query, ("SELECT * FROM tallies", "SELECT * FROM coverage"))
+        return Records(self.forgotten(), tallies, coverage)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _query(self, query: str, *arguments: object) -> list[Any]:
+        ledger = self._database.existing()
+        return ledger.execute(query, arguments).fetchall() if ledger else []

@@ -1,0 +1,43 @@
+"""The miners' advisory locks. Each lasts as long as its connection, so ask; never remember."""
+
+from ...errors import StoreError
+from .link import Session
+from .schema import Lock, site_key
+
+# A holder that is frozen or cut off loses its connection, and so its locks, after this long.
+LEASE_SECONDS = 30
+
+_HELD = """
+    SELECT 1 FROM pg_locks
+    WHERE locktype = 'advisory' AND pid = pg_backend_pid() AND classid = %s AND objid = %s
+"""
+
+
+def try_to_lead(session: Session) -> bool:
+    return _take(session, Lock.LEADER, 0)
+
+
+def try_site(session: Session, site: str) -> bool:
+    """The right to mine a site and to replace its snapshot."""
+    return _take(session, Lock.SITE, _number(site))
+
+
+def require_site(session: Session, site: str) -> None:
+    if not session.rows(_HELD, int(Lock.SITE), _number(site)):
+        raise StoreError("the connection to PostgreSQL was lost while mining; mine again")
+
+
+def release_site(session: Session, site: str) -> None:
+    if session.rows(_HELD, int(Lock.SITE), _number(site)):
+        session.execute(f"SELECT pg_advisory_unlock({Lock.SITE}, {_number(site)})")
+
+
+def _take(session: Session, lock: Lock, number: int) -> bool:
+    if session.rows(_HELD, int(lock), number):
+        return True
+    session.execute(f"SET idle_session_timeout = '{LEASE_SECONDS}s'")
+    return session.row(f"SELECT pg_try_advisory_lock({lock}, {number})")[0]
+
+
+def _number(site: str) -> int:
+    return site_key(site) >> 32
