@@ -98,6 +98,11 @@ def _print_health(health: "Health") -> None:
         print(f"  {printable(message)}")
     print(f"Pipe: {health.consumers} running, {health.dropped:,} lines dropped")
     print(f"Store: {health.store_bytes / 1e6:,.1f} MB, with {health.free_bytes / 1e9:,.1f} GB free")
+    for server in health.farm.servers if health.farm else ():
+        print(
+            f"Server {printable(server.name)}: heard from {_ago(server.last_heard)}; its miner "
+            f"{server.miner}; {server.spool_bytes / 1e6:,.1f} MB spooled"
+        )
     for site in health.sites:
         print(
             f"{site.name}: last view {_ago(site.last_view)}; snapshot {_ago(site.snapshot_made)}, "

@@ -35,7 +35,8 @@ def report(context: Context, output: Path, format_name: str | None, site: str | 
     \b
     Example: apache-adaptive report --output report.html
     """
-    from ..mining.miner import Plan, mine
+    from ..mining.miner import Plan
+    from ..mining.posts import mine_once
     from ..report.building import build_report, latest_snapshot
     from ..report.formats import FORMATS
     from ..store import open_store
@@ -47,12 +48,11 @@ def report(context: Context, output: Path, format_name: str | None, site: str | 
         plan = Plan(chosen.crawl.budget, routine=latest_snapshot(settings, chosen) is not None)
         with closing(open_store(settings)) as store:
             cursor = store.revisions().get(chosen.name, {})
-            mined = mine(settings, chosen, store, cursor, plan)
+            mined = mine_once(settings, chosen, store, cursor, plan)
         if mined.manifest.problem:
             say(f"Warning: {chosen.name}: {printable(mined.manifest.problem)}")
-        built = build_report(settings, chosen)
-        write(render(built).encode(errors="replace"))
-    say(f"{output}: {built.sessions:,} sessions, {len(built.profiles)} profiles")
+        write(render(build_report(settings, chosen)).encode(errors="replace"))
+    say(f"Wrote {output}")
 
 
 @contextmanager

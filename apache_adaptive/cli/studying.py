@@ -35,7 +35,7 @@ def mine(
     context: Context, watch: bool, full: bool, keep_expired: bool, site: str | None, as_json: bool
 ) -> None:
     """Crawl the site, find the profiles, and publish a snapshot."""
-    from ..mining import miner, watching
+    from ..mining import miner, posts, watching
     from ..store import open_store
 
     if watch and site:
@@ -46,7 +46,7 @@ def mine(
     with closing(open_store(settings)) as store:
         for each in context.sites(site) if full or not watch else ():
             cursor, plan = store.revisions().get(each.name, {}), miner.Plan(each.crawl.budget, full)
-            _print_outcome(miner.mine(settings, each, store, cursor, plan), as_json)
+            _print_outcome(posts.mine_once(settings, each, store, cursor, plan), as_json)
     if watch:
         pace = watching.Pace(expire=not keep_expired)
         watching.Watcher(context.live_settings(), pace, lambda o: _print_outcome(o, as_json)).run()

@@ -10,7 +10,11 @@ CORPUS_FILE = "corpus.bin"
 
 def forget(settings: Settings, store: Store, visitors: Collection[int]) -> int:
     """Returns the number of events erased. The miner's next run recounts without them."""
-    erased = store.forget(visitors)
-    for cache in settings.state_dir.glob(f"sites/*/{CORPUS_FILE}*") if erased else ():
-        cache.unlink(missing_ok=True)
+    if erased := store.forget(visitors):
+        drop_caches(settings)
     return erased
+
+
+def drop_caches(settings: Settings) -> None:
+    for cache in settings.state_dir.glob(f"sites/*/{CORPUS_FILE}*"):
+        cache.unlink(missing_ok=True)

@@ -12,7 +12,8 @@ from ..errors import AdaptiveError
 from ..logs.vitals import expire_vitals
 from ..sessions import Cursor
 from ..store import DAY, SECOND, Store, now, open_store
-from .miner import Outcome, Plan, mine
+from .miner import Outcome, Plan
+from .posts import Post, open_post
 
 log = logging.getLogger(__name__)
 
@@ -60,10 +61,17 @@ class Watcher:
         """Runs until the process is interrupted."""
         while True:
             settings = self._settings.get()
-            with closing(open_store(settings)) as store, store.watching(self._changed.set):
+            with (
+                closing(open_store(settings)) as store,
+                store.watching(self._changed.set),
+                open_post(settings, self._changed.set) as post,
+            ):
                 while self._settings.get() is settings:
                     self._changed.clear()
-                    self._wait(self._pass(settings, store), settings)
+                    until = (
+                        self._pass(settings, store, post) if post.leads else self._idle(settings)
+                    )
+                    self._wait(until, settings)
 
     def _wait(self, until: float, settings: Settings) -> None:
         while time.monotonic() < until and self._settings.get() is settings:
@@ -71,13 +79,19 @@ class Watcher:
                 time.sleep(self._pace.gather)
                 return
 
-    def _pass(self, settings: Settings, store: Store) -> float:
+    def _idle(self, settings: Settings) -> float:
+        """A standby's post does its work. On taking over, every site is due."""
+        self._progress.clear()
+        self._expire_vitals(settings)
+        return time.monotonic() + self._pace.housekeeping
+
+    def _pass(self, settings: Settings, store: Store, post: Post) -> float:
         """Mines the sites that are due. Returns when to look again."""
         try:
             self._expire(settings, store)
             cursors = store.revisions()
             looks = [
-                self._attend(settings, site, store, cursors.get(site.name, {}))
+                self._attend(post, site, store, cursors.get(site.name, {}))
                 for site in sites_to_mine(settings, store)
             ]
         except AdaptiveError as error:
@@ -85,7 +99,7 @@ class Watcher:
             return time.monotonic() + self._pace.retry
         return min([*looks, self._expire_at])
 
-    def _attend(self, settings: Settings, site: Site, store: Store, cursor: Cursor) -> float:
+    def _attend(self, post: Post, site: Site, store: Store, cursor: Cursor) -> float:
         pace, progress = self._pace, self._progress.setdefault(site.name, _Progress())
         if (cursor, site) != (progress.cursor, progress.site):
             progress.due_at = min(progress.due_at, progress.rested_at)
@@ -94,7 +108,7 @@ class Watcher:
         worked = time.process_time()
         try:
             plan = Plan(min(pace.crawl_slice, site.crawl.budget), routine=True)
-            outcome = mine(settings, site, store, cursor, plan)
+            outcome = post.mine(site, store, cursor, plan)
         except Exception as error:  # One site's trouble must not stop the others.
             log.error(
                 "%s: %s", site.name, error, exc_info=not isinstance(error, AdaptiveError | OSError)
@@ -119,4 +133,8 @@ class Watcher:
             self._expire_at = time.monotonic() + self._pace.housekeeping
             if self._pace.expire:
                 store.expire((now() - settings.sessions.retention * SECOND) // DAY)
-                expire_vitals(settings.state_dir, time.time() - settings.sessions.retention)
+            self._expire_vitals(settings)
+
+    def _expire_vitals(self, settings: Settings) -> None:
+        if self._pace.expire:
+            expire_vitals(settings.state_dir, time.time() - settings.sessions.retention)

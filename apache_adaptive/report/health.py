@@ -5,13 +5,17 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ..config import Settings, Site
 from ..config.values import DAY, MINUTE
 from ..errors import SnapshotError, StoreError
 from ..logs.vitals import Vitals, read_vitals
 from ..model.snapshot import Snapshots
-from ..store import SECOND, Store, open_store
+from ..store import SECOND, Store, is_shared, open_store
+
+if TYPE_CHECKING:
+    from .farm import FarmHealth
 
 _STALE_AFTER = 30 * MINUTE
 _LOW_DISK = 200 << 20
@@ -39,6 +43,7 @@ class Health:
     free_bytes: int
     problems: tuple[str, ...]
     warnings: tuple[str, ...]
+    farm: "FarmHealth | None" = None
 
     @property
     def exit_code(self) -> int:
@@ -49,10 +54,16 @@ class Health:
 def check_health(settings: Settings) -> Health:
     vitals = list(read_vitals(settings.state_dir))
     problems, warnings = list(_pipe_problems(settings, vitals)), list(_pipe_warnings(vitals))
-    sites, store_bytes = [], 0
+    sites, store_bytes, farm = [], 0, None
     try:
         with closing(open_store(settings)) as store:
             store_bytes = store.size()
+            if is_shared(settings):
+                from .farm import farm_health
+
+                farm = farm_health(settings, store)
+                problems += farm.problems
+                warnings += farm.warnings
             for site in map(settings.site, sorted(settings.sites or store.revisions())):
                 if site.enabled:
                     sites.append(_site_health(settings, site, store, warnings))
@@ -74,6 +85,7 @@ def check_health(settings: Settings) -> Health:
         free_bytes=free,
         problems=tuple(problems),
         warnings=tuple(warnings),
+        farm=farm,
     )
 
 
