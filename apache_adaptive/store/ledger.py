@@ -31,6 +31,7 @@ class Ledger:
         self._database = Database(file, _SCHEMA, FORMAT)
         self._forgotten: dict[int, int] = {}
         self._last_forgotten = 0
+        self._read_from: object = None
 
     def index_cookie_holders(self, day: int, rows: Iterable[Event]) -> None:
         """`seen` lets the handler open only the days on which a visitor came."""
@@ -51,6 +52,8 @@ class Ledger:
 
     def forgotten(self) -> Mapping[int, int]:
         """When each key was last erased."""
+        if (connection := self._database.existing()) is not self._read_from:
+            self._read_from, self._last_forgotten = connection, 0  # It may be a new file.
         query = "SELECT id, visitor, time FROM forgotten WHERE id > ? ORDER BY id"
         for number, visitor, time in self._query(query, self._last_forgotten):
             self._forgotten[visitor], self._last_forgotten = time, number

@@ -127,7 +127,10 @@ class SqliteStore:
                 for visitor in visitors:
                     keys.update(chain(*chain(*self._query_day(day, query, visitor))))
             self._ledger.forget(keys)
-            return sum(_erase(self._day(day), keys) for day in self._days())
+            erased = sum(_erase(self._day(day), keys) for day in self._days())
+            for file in self._folder.glob("????-??-??.sqlite.damaged") if erased else ():
+                file.unlink(missing_ok=True)  # It may hold them too, and cannot be searched.
+            return erased
 
     def expire(self, before: int) -> None:
         with self._guard:
