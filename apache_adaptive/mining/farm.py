@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 
 from ..config import Settings, Site
-from ..errors import StoreError
+from ..errors import SnapshotError, StoreError
 from ..logs.visitors import VisitorKeys
+from ..model.snapshot import Snapshots
 from ..sessions import Cursor
 from ..store import Store
 from ..store.postgresql import locks, roster, shelf
@@ -20,6 +21,8 @@ from .miner import Outcome, Plan, mine
 from .relaying import Relay
 
 _PULSE_SECONDS = 2
+# Long enough for every standby to have tried for the lead.
+_ABSTAIN_SECONDS = 3 * _PULSE_SECONDS
 _LOCK_PAUSE = 0.2
 _LEAVING_SECONDS = 1
 
@@ -34,6 +37,7 @@ class Member:
         self._link = Link(settings.store)
         self._woken, self._stopped = threading.Event(), threading.Event()
         self._complaints: dict[str, str] = {}
+        self._abstain_until = 0.0
         self.leads = False
 
     @contextmanager
@@ -56,8 +60,11 @@ class Member:
         with self.holding(site) as relay:
             relay.take_over()
             cursor = store.revisions().get(site.name, {})  # The wait may have been long.
+            was_well = self._is_well(site)
             outcome = mine(self._settings, site, store, cursor, plan)
             relay.send()
+        if self.leads and was_well and outcome.manifest.problem:
+            self._give_way()
         return outcome
 
     @contextmanager
@@ -71,6 +78,21 @@ class Member:
         finally:
             with suppress(StoreError), self._link.session() as session:
                 locks.release_site(session, site.name)
+
+    def _is_well(self, site: Site) -> bool:
+        with suppress(SnapshotError):
+            return not Snapshots(self._settings.site_dir(site.name)).latest_manifest().problem
+        return False
+
+    def _give_way(self) -> None:
+        """The fault may be this server's own Apache, and a leader that cannot crawl would miss
+        pages going private. Only a new fault counts, so the lead does not go round for ever."""
+        with self._link.session() as session:
+            miners = (each for each in roster.reports(session) if each.role == roster.MINER)
+            if any(not each.leads and each.age < _ABSTAIN_SECONDS for each in miners):
+                self._abstain_until = time.monotonic() + _ABSTAIN_SECONDS
+                locks.resign(session)
+        self._woken.set()
 
     def _try_site(self, site: Site) -> bool:
         with self._link.session() as session:
@@ -94,7 +116,8 @@ class Member:
             fingerprint = VisitorKeys(self._settings).token(roster.FINGERPRINT)
             with self._link.session() as session:
                 roster.check_in(session, self._settings, roster.MINER, fingerprint)
-                editions, leads = shelf.edition_ids(session), locks.try_to_lead(session)
+                editions = shelf.edition_ids(session)
+                leads = time.monotonic() >= self._abstain_until and locks.try_to_lead(session)
         finally:
             if leads != self.leads:
                 log.warning("this miner %s", "leads the farm" if leads else "stands by")

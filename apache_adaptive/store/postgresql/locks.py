@@ -17,6 +17,10 @@ def try_to_lead(session: Session) -> bool:
     return _take(session, Lock.LEADER, 0)
 
 
+def resign(session: Session) -> None:
+    _release(session, Lock.LEADER, 0)
+
+
 def try_site(session: Session, site: str) -> bool:
     """The right to mine a site and to replace its snapshot."""
     return _take(session, Lock.SITE, _number(site))
@@ -28,8 +32,12 @@ def require_site(session: Session, site: str) -> None:
 
 
 def release_site(session: Session, site: str) -> None:
-    if session.rows(_HELD, int(Lock.SITE), _number(site)):
-        session.execute(f"SELECT pg_advisory_unlock({Lock.SITE}, {_number(site)})")
+    _release(session, Lock.SITE, _number(site))
+
+
+def _release(session: Session, lock: Lock, number: int) -> None:
+    if session.rows(_HELD, int(lock), number):
+        session.execute(f"SELECT pg_advisory_unlock({lock}, {number})")
 
 
 def _take(session: Session, lock: Lock, number: int) -> bool:

@@ -1,0 +1,83 @@
+"""Import and serving on PostgreSQL beside SQLite, in alternating rounds.
+
+The database runs on the same machine with Debian's defaults, so it competes for the same cores.
+"""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from statistics import median
+
+from tests.postgres import Postgres
+
+from .importing import LOGS, fresh_import, unpacked
+from .measuring import table
+from .serving import ENDPOINTS, busy_site, cookie, load, middle
+from .simulation import page_names
+
+_IMPORT_ROUNDS, _SERVING_ROUNDS = 5, 3
+_PAGES, _SESSIONS = 1000, 50_000
+_SERVED = ("page", "JSON", "JSON, new view each time")
+
+
+def _import_seconds(log: Path, store: str) -> float:
+    log.with_name("config.yaml").write_text(f"store: {store}\n")
+    return fresh_import(log, log.with_name("state")).seconds
+
+
+def _import_rows(data: Path, folder: Path, cluster: Postgres) -> Iterator[list[str]]:
+    for name in LOGS:
+        log = unpacked(data, name, folder)
+        pairs = [
+            [_import_seconds(log, store) for store in ("sqlite", cluster.new_database())]
+            for _ in range(_IMPORT_ROUNDS)
+        ]
+        local, shared = map(median, zip(*pairs, strict=True))
+        yield [name, f"{local:.2f} s", f"{shared:.2f} s", f"{local / shared:.2f}×"]
+
+
+def _serving_rows(cluster: Postgres) -> Iterator[list[object]]:
+    names = page_names(_PAGES)
+    with ExitStack() as stack:
+        stores = ("sqlite", cluster.new_database())
+        rigs = [stack.enter_context(busy_site(_PAGES, _SESSIONS, store=each)) for each in stores]
+        for rig in rigs:
+            visitor = rig.visitor()
+            visitor.cookies["adaptive_id"] = cookie(0)
+            assert all(visitor.suggestions()["personalised"] for _ in range(10))
+        for name in _SERVED:
+            rounds = [
+                [load(rig, ENDPOINTS[name], names) for rig in rigs] for _ in range(_SERVING_ROUNDS)
+            ]
+            local, shared = map(middle, zip(*rounds, strict=True))
+            rates = [
+                f"{local.rate:,.0f}",
+                f"{shared.rate:,.0f}",
+                f"{shared.rate / local.rate:.2f}×",
+            ]
+            yield [name, *rates, f"{shared.p99_ms:.1f}", local.errors + shared.errors]
+        # An answer without history is cheaper, and would flatter the store.
+        assert not any("use no history" in rig.apache.error_log.read_text() for rig in rigs)
+
+
+def importing(data: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder, Postgres(durable=True) as cluster:
+        header = ["log", "SQLite", "PostgreSQL", "of SQLite's rate"]
+        table("Import on PostgreSQL", header, _import_rows(data, Path(folder), cluster))
+
+
+def serving() -> None:
+    with Postgres(durable=True) as cluster:
+        header = ["URL", "SQLite /s", "PostgreSQL /s", "of SQLite's rate", "p99 ms", "errors"]
+        table("Serving on PostgreSQL", header, _serving_rows(cluster))
+
+
+def main(data: Path) -> None:
+    importing(data)
+    serving()
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
