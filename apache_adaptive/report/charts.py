@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from math import ceil
 
 import numpy as np
 
@@ -117,10 +116,10 @@ def _round_above(value: int) -> int:
     )
 
 
-def ticks(periods: int) -> range:
-    """The periods whose dates are written: four at most, evenly spaced."""
-    stride = ceil(periods / 4)
-    return range(stride // 2, periods - stride // 3, stride)
+def ticks(periods: int) -> list[int]:
+    """The periods whose dates are written: four at most, spread out."""
+    count = 4 if periods > 11 else min(periods, 3)
+    return [int((at + 0.5) * periods / count) for at in range(count)]
 
 
 def sparkline(counts: Sequence[int], totals: Sequence[int]) -> str:

@@ -32,7 +32,7 @@ def typical_path(sessions: Sessions, names: Names) -> Path | None:
     least, session = _least(sessions, names, _TYPICAL), sessions.session_of_view
     pages, visitor = sessions.pages.astype(np.int64), sessions.visitor[session]
     named = names.allowed[pages]
-    places = np.flatnonzero((session[:-1] == session[1:]) & named[:-1] & named[1:])
+    places: Ints = np.flatnonzero((session[:-1] == session[1:]) & named[:-1] & named[1:])
     steps = pages[places] << 32 | pages[places + 1]
     step, visitors = _most_common(steps, visitor[places])
     if visitors < least:

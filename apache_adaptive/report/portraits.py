@@ -10,6 +10,7 @@ from ..arrays import Ints, Sparse, bounds_of, largest, run_starts
 from ..model.description import label_all, top_prefixes
 from ..model.tree import UrlTree
 from ..sessions import Sessions
+from ..store import SECOND
 from .contents import PageShare, Portrait
 from .counting import Tally, count_visitors
 from .journeys import HasLink, missing_links, typical_path
@@ -28,7 +29,7 @@ class Backdrop:
     tree: UrlTree
     has_link: HasLink
     given: Mapping[int, str]
-    halfway: float
+    halfway: int
 
 
 class _Members:
@@ -65,6 +66,8 @@ def portraits(
     ]
     visits = _as_rows([members.seen for members in groups], len(names.paths))
     labels, inter = label_all(visits, names.paths, names.title_of), apart.inter
+    later = int((sessions.start / SECOND > backdrop.halfway).sum())
+    halves = (len(sessions) - later, later)
 
     def portrait(at: int, members: _Members) -> Portrait:
         own, number = members.sessions, int(membership.ids[at])
@@ -74,7 +77,7 @@ def portraits(
             sessions=len(own),
             visitors=count_visitors(own.visitor),
             share=len(own) / len(sessions),
-            trend=trend(own, backdrop.halfway, len(sessions), names.least),
+            trend=trend(own, backdrop.halfway, halves, names.least),
             pages_per_session=members.views / len(own),
             single_page=float((own.length == 1).mean()),
             top_pages=members.top(members.seen, _TOP_PAGES),

@@ -12,6 +12,7 @@ from ..store import SECOND
 from .counting import Tally, count_visitors
 
 _MOST_PERIODS = 92
+_LEAST_FOR_HOURS = 200
 # A change counts if it is this many standard errors, as many profiles are tested at once,
 # and also this large a part of the share.
 _LEAST_ERRORS, _LEAST_CHANGE = 3.0, 0.15
@@ -19,14 +20,15 @@ _LEAST_ERRORS, _LEAST_CHANGE = 3.0, 0.15
 
 @dataclass(frozen=True)
 class Timeline:
-    """Periods of `step` seconds from `start`. `halfway` splits the sessions in two, for trends.
+    """Periods of `step` seconds from `start`.
 
+    halfway: the hour that splits the sessions about in two, for trends.
     profiles: sessions by profile and period; 0 where too few visitors came to be shown.
     """
 
     start: int
     step: int
-    halfway: float
+    halfway: int
     sessions: tuple[int, ...]
     profiles: tuple[tuple[int, ...], ...]
 
@@ -43,7 +45,7 @@ class Trend:
 def timeline(sessions: Sessions, profile: Ints, count: int, least: int) -> Timeline:
     """profile: each session's, from 0 to count − 1, or −1."""
     seconds = sessions.start // SECOND
-    step = _step(int(seconds.max() - seconds.min()))
+    step = _step(int(seconds.max() - seconds.min()), len(sessions))
     start = int(seconds.min()) // min(step, DAY) * min(step, DAY)
     period = (seconds - start) // step
     totals, inside = np.bincount(period), profile >= 0
@@ -51,25 +53,29 @@ def timeline(sessions: Sessions, profile: Ints, count: int, least: int) -> Timel
     cells = cells.shared_by(least)
     table = np.zeros((count, len(totals)), dtype=np.int64)
     table.flat[cells.keys] = cells.counts
-    halfway = float(np.median(sessions.start)) / SECOND
+    halfway = round(np.median(seconds) / HOUR) * HOUR
     return Timeline(start, step, halfway, tuple(totals.tolist()), tuple(map(tuple, table.tolist())))
 
 
-def _step(span: int) -> int:
-    if span <= 2 * DAY:
+def _step(span: int, sessions: int) -> int:
+    if span <= 2 * DAY and sessions >= _LEAST_FOR_HOURS:
         return HOUR
     return DAY if span <= _MOST_PERIODS * DAY else 7 * DAY * ceil(span / (7 * DAY * _MOST_PERIODS))
 
 
-def trend(own: Sessions, halfway: float, total: int, least: int) -> Trend | None:
-    """None if either half would show fewer than `least` visitors."""
+def trend(own: Sessions, halfway: int, halves: tuple[int, int], least: int) -> Trend | None:
+    """halves: how many sessions the site had up to `halfway`, and after it.
+
+    None if either half would show fewer than `least` visitors.
+    """
     is_later = own.start / SECOND > halfway
-    visitors = [count_visitors(own.visitor[half]) for half in (~is_later, is_later)]
-    if any(0 < count < least for count in visitors):
+    earlier, later = (count_visitors(own.visitor[half]) for half in (~is_later, is_later))
+    if 0 < earlier < least or 0 < later < least or not all(halves):
         return None
-    before, after = (min(1.0, 2 * int(half.sum()) / total) for half in (~is_later, is_later))
+    before, after = int((~is_later).sum()) / halves[0], int(is_later.sum()) / halves[1]
     # The test is on visitors, so that one keen reader is not a trend.
-    errors = (visitors[1] - visitors[0]) / sqrt(sum(visitors))
+    visitors, chance = earlier + later, halves[1] / sum(halves)
+    errors = (later - visitors * chance) / sqrt(visitors * chance * (1 - chance))
     if errors >= _LEAST_ERRORS and after >= (1 + _LEAST_CHANGE) * before:
         return Trend("rising", before, after)
     if errors <= -_LEAST_ERRORS and after <= (1 - _LEAST_CHANGE) * before:
