@@ -12,7 +12,7 @@ from .merging import merge_at_largest_jump, merge_overlapping
 from .options import Options
 from .quality import separation
 from .seeding import seed_medoids
-from .swaps import refine
+from .swaps import GENTLE, THOROUGH, refine
 
 # Medoids are sought on a sample of this size; every object is then assigned.
 _WORKING_SET = 25_000
@@ -73,8 +73,7 @@ def fit(
     if options.algorithm == "fcmdd":
         medoids = alternate(objects, medoids, options)
     else:
-        rounds, least_gain = (1, 1e-3) if len(start) else (4, 1e-5)
-        medoids = refine(objects, medoids, options.trim, rounds, least_gain, rng)
+        medoids = refine(objects, medoids, options.trim, GENTLE if len(start) else THOROUGH, rng)
     if options.clusters is None:
         medoids = _merge(objects, weights.sum(), medoids, len(start), options)
     return _assign(everything, medoids, options)

@@ -4,50 +4,83 @@ The best medoids are often rare objects, so a random pool misses them. Instead e
 scored on a small sample, and exact swaps are made among the few that score best.
 """
 
+from dataclasses import dataclass
+from functools import partial
+
 import numpy as np
 
 from ..arrays import Floats, Ints, largest
 from .dissimilarity import Objects
 from .fuzzy import trim_level
 
-_SAMPLE = 700
+_SAMPLE = 1000
 _CANDIDATES = 8000
 _POOL = 160
+_SHAKEN = 5
 _BLOCK = 2048
 
 
+@dataclass(frozen=True)
+class Effort:
+    """
+    rounds: how many pools of candidates are tried.
+    shakes: how often, in each, some medoids are replaced at random to escape a local optimum.
+    least_gain: the share of the objective that a swap must save.
+    """
+
+    rounds: int
+    shakes: int
+    least_gain: float
+
+
+THOROUGH = Effort(rounds=4, shakes=5, least_gain=1e-5)
+# For a warm start, where medoids that stay put keep the clusters recognisable.
+GENTLE = Effort(rounds=1, shakes=0, least_gain=1e-3)
+
+
 def refine(
-    objects: Objects,
-    medoids: Ints,
-    trim: float,
-    rounds: int,
-    least_gain: float,
-    rng: np.random.Generator,
+    objects: Objects, medoids: Ints, trim: float, effort: Effort, rng: np.random.Generator
 ) -> Ints:
-    """Swap medoids while that lowers the objective by more than `least_gain` of it."""
     distances = objects.to(medoids)
-    for _ in range(rounds):
+    for _ in range(effort.rounds):
         # Capping distances at the trim level minimises the trimmed objective, yet still lets a
         # dense group of trimmed objects win a medoid.
         cap = trim_level(distances.min(axis=1), objects.weights, trim) or float("inf")
-        pool = _promising(objects, medoids, distances, cap, rng)
-        medoids = _swap(objects, medoids, distances, pool, cap, least_gain)
-        if len(objects) <= _POOL and not trim:
-            break
+        pool = np.union1d(_promising(objects, medoids, distances, cap, rng), medoids)
+        to_pool = objects.to(pool)
+        descend = partial(_descend, to_pool, objects.weights, cap, effort.least_gain)
+        cost, chosen = descend(np.searchsorted(pool, medoids))
+        for _ in range(effort.shakes):
+            shaken = descend(_shaken(chosen, len(pool), rng))
+            if shaken[0] < cost * (1 - effort.least_gain):
+                cost, chosen = shaken
+        medoids, distances = pool[chosen], to_pool[:, chosen]
     return medoids
+
+
+def _shaken(chosen: Ints, pool_size: int, rng: np.random.Generator) -> Ints:
+    others = np.setdiff1d(np.arange(pool_size), chosen)
+    count = min(len(others), len(chosen), _SHAKEN)
+    shaken = chosen.copy()
+    shaken[rng.permutation(len(chosen))[:count]] = rng.permutation(others)[:count]
+    return shaken
 
 
 class _Assignment:
     """Each object's nearest medoid, and its capped distances to the two nearest."""
 
     def __init__(self, distances: Floats, cap: float) -> None:
-        rows = np.arange(len(distances))
-        others = distances.copy()
-        self.medoid = others.argmin(axis=1)
-        self.first = np.minimum(others[rows, self.medoid], np.float32(cap))
-        others[rows, self.medoid] = np.inf
-        self.second = np.minimum(others.min(axis=1), np.float32(cap))
-        self.count = distances.shape[1]
+        self.count, self._cap = distances.shape[1], np.float32(cap)
+        self.medoid = np.empty(len(distances), dtype=np.intp)
+        self.first, self.second = np.empty((2, len(distances)), dtype=np.float32)
+        self.update(distances, np.arange(len(distances)))
+
+    def update(self, distances: Floats, rows: Ints) -> None:
+        others, each = distances[rows], np.arange(len(rows))
+        self.medoid[rows] = nearest = others.argmin(axis=1)
+        self.first[rows] = np.minimum(others[each, nearest], self._cap)
+        others[each, nearest] = np.inf
+        self.second[rows] = np.minimum(others[each, others.argmin(axis=1)], self._cap)
 
     def changes(self, to_pool: Floats, weights: Floats, rows: Ints | slice) -> Floats:
         """What `rows` add to the objective when medoid i gives way to candidate j. (c, pool)
@@ -81,30 +114,27 @@ def _promising(
     # candidate cannot crowd out the rest.
     successors = [largest(row, max(1, _POOL // 2 // len(medoids))) for row in gains]
     overall = largest(gains.max(axis=0), _POOL // 2)
-    return candidates[np.unique(np.concatenate([overall, *successors]))]
+    heaviest = objects.rows[largest(objects.weights, _POOL // 8)]
+    return np.union1d(candidates[np.concatenate([overall, *successors])], heaviest)
 
 
-def _swap(
-    objects: Objects, medoids: Ints, distances: Floats, pool: Ints, cap: float, least_gain: float
-) -> Ints:
-    """Make the best swap until none is left. Updates `distances` in place."""
-    medoids, pool = medoids.copy(), np.union1d(pool, medoids)
-    to_pool, weights = objects.to(pool), objects.weights
+def _descend(
+    to_pool: Floats, weights: Floats, cap: float, least_gain: float, chosen: Ints
+) -> tuple[float, Ints]:
+    """Make the best swap until none is left. Returns the objective and the chosen columns."""
+    chosen, distances = chosen.copy(), to_pool[:, chosen]
     now = _Assignment(distances, cap)
     changes = now.changes(to_pool, weights, slice(None)).astype(np.float64)
-    for _ in range(10 * len(medoids)):
-        open_changes = np.where(np.isin(pool, medoids), np.inf, changes)
-        leaving, entering = np.unravel_index(open_changes.argmin(), changes.shape)
-        if open_changes[leaving, entering] >= -least_gain * float(weights @ now.first) - 1e-8:
+    for _ in range(10 * len(chosen)):
+        allowed = changes.copy()
+        allowed[:, chosen] = np.inf
+        leaving, entering = np.unravel_index(allowed.argmin(), allowed.shape)
+        if allowed[leaving, entering] >= -least_gain * float(weights @ now.first) - 1e-8:
             break
-        medoids[leaving] = pool[entering]
-        distances[:, leaving] = to_pool[:, entering]
-        before, now = now, _Assignment(distances, cap)
-        moved = np.flatnonzero(
-            (now.medoid != before.medoid)
-            | (now.first != before.first)
-            | (now.second != before.second)
-        )
-        affected = to_pool[moved]
-        changes += now.changes(affected, weights, moved) - before.changes(affected, weights, moved)
-    return medoids
+        column = to_pool[:, entering]
+        moved = np.flatnonzero(np.minimum(distances[:, leaving], column) <= now.second)
+        chosen[leaving], distances[:, leaving], affected = entering, column, to_pool[moved]
+        changes -= now.changes(affected, weights, moved)
+        now.update(distances, moved)
+        changes += now.changes(affected, weights, moved)
+    return float(weights @ now.first), chosen

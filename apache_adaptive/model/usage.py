@@ -23,7 +23,9 @@ class UsageSimilarity:
         # Padding the degrees keeps a few stray pages from claiming a dimension of their own.
         padding = 0.3 * np.median(degree[degree > 0]) if degree.any() else 1
         scale = sparse.diags(1 / np.sqrt(degree + padding), dtype=np.float32)
-        values, vectors = _leading_eigenvectors(scale @ graph @ scale)
+        values, vectors = _leading_eigenvectors(
+            scale @ graph @ scale, degree / np.sqrt(degree + padding)
+        )
         # Each dimension counts by its eigenvalue, and so by how cleanly it separates audiences.
         places = vectors * (values / max(values.max(), 1e-9)).clip(min=0) ** 3
         places[degree == 0] = 0
@@ -33,14 +35,20 @@ class UsageSimilarity:
         return self._places[pages] @ (sets @ self._places[others]).T
 
 
-def _leading_eigenvectors(matrix: Sparse) -> tuple[Floats, Floats]:
-    """Subspace iteration on I + A, which is seeded and cannot fail to converge."""
+def _leading_eigenvectors(matrix: Sparse, common: Floats) -> tuple[Floats, Floats]:
+    """Subspace iteration, which is seeded and cannot fail to converge.
+
+    The direction `common` only says how popular each page is, and is left out.
+    """
+    common = common / max(float(np.linalg.norm(common)), 1e-12)
     shape = (matrix.shape[0], min(_DIMENSIONS, matrix.shape[0]))
     basis = np.random.default_rng(0).standard_normal(shape, dtype=np.float32)
     for _ in range(_ITERATIONS):
         for _ in range(3):
             basis = 0.3 * basis + matrix @ basis
+            basis -= np.outer(common, common @ basis)
         basis = np.linalg.qr(basis)[0]
+    basis -= np.outer(common, common @ basis)
     values, rotation = np.linalg.eigh(basis.T @ (matrix @ basis))
     return values, basis @ rotation
 
