@@ -201,3 +201,15 @@ class Rig:
         if self.apache:
             self.apache.stop()
         shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def serve_manuals(rig):
+    """Debian's Python and Apache manuals, the second in English only."""
+    (rig.docroot / "python").symlink_to("/usr/share/doc/python3.11/html")
+    (rig.docroot / "manual").symlink_to("/usr/share/doc/apache2-doc/manual")
+    others = [
+        f"/manual/{language}/"
+        for language in ["da", "de", "es", "fr", "ja", "ko", "pt-br", "ru", "tr", "zh-cn"]
+    ]
+    rig.settings["pages"] = {"exclude": others}
+    return rig.write({"index.html": html("Manuals", links=["/python/", "/manual/en/"])})

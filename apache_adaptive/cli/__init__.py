@@ -1,6 +1,6 @@
 """Thin commands. Each imports its heavy modules only when it is run."""
 
-from . import farm, intake, operation, reporting, studying
+from . import farm, intake, operation, reporting, searching, studying
 from .root import main
 
-__all__ = ["farm", "intake", "main", "operation", "reporting", "studying"]
+__all__ = ["farm", "intake", "main", "operation", "reporting", "searching", "studying"]

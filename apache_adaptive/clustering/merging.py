@@ -26,7 +26,8 @@ def _hierarchy(values: Floats, sizes: Floats, measure: _Measure) -> tuple[Floats
 
     Returns the distance of each merge, and each cluster's group after 0, 1, 2, … merges.
     """
-    levels, heights = [np.arange(len(sizes))], []
+    levels: list[Ints] = [np.arange(len(sizes))]
+    heights = []
     while len(names := np.unique(levels[-1])) > 1:
         members = (levels[-1] == names[:, None]) * sizes
         shares = members / members.sum(axis=1, keepdims=True)

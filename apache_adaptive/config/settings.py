@@ -106,7 +106,7 @@ class EngineSettings:
     url_field: str | None = one(None, str)
     title_field: str | None = one(None, str)
     snippet_field: str | None = one(None, str)
-    timeout: int = one(3, duration)
+    timeout: int = one(3, values.engine_timeout)
     cache: int = one(12 * HOUR, duration)
 
 

@@ -21,6 +21,13 @@ def duration(text: str) -> int:
     return seconds
 
 
+def engine_timeout(text: str) -> int:
+    """Apache gives up on the handler after five seconds."""
+    if duration(text) > 4:
+        raise ValueError("is too long for a visitor to wait; write at most 4s")
+    return duration(text)
+
+
 def boolean(text: str) -> bool:
     if text.lower() not in ("true", "yes", "on", "false", "no", "off"):
         raise ValueError("is not a switch; write true or false")

@@ -10,3 +10,10 @@ class Result:
     url: str
     title: str
     snippet: str
+
+
+@dataclass(frozen=True)
+class Hit(Result):
+    """A result with its score, which only orders the results of one search."""
+
+    score: float

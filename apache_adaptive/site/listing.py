@@ -86,7 +86,7 @@ def _without_site_name(titles: Sequence[str]) -> tuple[str, ...]:
         for title, found in zip(titles, splits, strict=True)
     ]
     uses = Counter(affix for pair in affixes for affix in pair)
-    least = max(3, len(titles) // 4)
+    least = max(3, min(len(titles) // 4, 12))
     return tuple(
         title.removesuffix(ending)
         if uses[ending] >= least

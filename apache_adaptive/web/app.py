@@ -11,7 +11,7 @@ from ..config import LiveSettings, Settings
 from ..errors import AdaptiveError
 from ..logs.memo import Memo
 from ..site.stranger import canary_text
-from . import privacy, report, suggestions
+from . import privacy, report, search, suggestions
 from .messages import PRIVATE, Request, Response, plain, redirect
 from .served import ServedSite
 from .visits import Visits
@@ -45,6 +45,9 @@ _GET: dict[str, Route] = {
     "/": suggestions.page,
     "/fragment": suggestions.fragment,
     "/suggestions.json": suggestions.suggestions_json,
+    "/search": search.page,
+    "/search.json": search.search_json,
+    "/opensearch.xml": search.description,
     "/canary": _canary,
     **report.ROUTES,
     **dict.fromkeys(_STATIC_TYPES, _static),

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..config import Settings, Site
 from ..errors import SnapshotError
@@ -11,6 +12,9 @@ from ..model.advisor import Advisor
 from ..model.snapshot import Snapshots, read_snapshot
 from .look import Look
 from .visits import Visits
+
+if TYPE_CHECKING:
+    from ..search.searcher import Searcher
 
 # For edits to the operator's templates. A new snapshot is noticed at once.
 _LOOK_EVERY = 1.0
@@ -26,10 +30,21 @@ class ServedSite:
         self.look = Look(settings, site)
         self.advisor: Advisor | None = None
         self.is_closed = False
+        self._searcher: Searcher | None = None
         self._snapshots = Snapshots(settings.site_dir(site.name))
         self._newest: tuple[Path, int] | None = None
         self._loading = threading.Lock()
         self._stamp, self._next_look = 0, 0.0
+
+    @property
+    def searcher(self) -> "Searcher":
+        from ..search.searcher import Searcher, engine_of  # Only the search process needs scipy.
+
+        if self._searcher is None:
+            self._engine = engine_of(self.site)
+        if self._searcher is None or self._searcher.advisor is not self.advisor:
+            self._searcher = Searcher(self.site, self.advisor, self._engine)
+        return self._searcher
 
     def refresh(self) -> None:
         """One thread loads a new snapshot, while the others go on with the old one."""

@@ -1,0 +1,121 @@
+"""A search from query to groups, for the handler and the terminal alike."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+from urllib.parse import urlsplit
+
+from ..config import Site
+from ..model.advisor import Advisor
+from .engine import Engine
+from .grouping import Grouping, group_results
+from .local import LocalIndex
+from .query import Query
+from .results import Hit, Result
+
+_REMEMBERED_QUERIES = 128
+_PERSONAL_BONUS = 0.05
+
+
+@dataclass(frozen=True)
+class Found:
+    """Groups refer to `hits` by position. They are the same for everyone, and linkable."""
+
+    query: Query
+    hits: Sequence[Hit]
+    grouping: Grouping
+
+    def order(self, favoured: Collection[str] = ()) -> list[int]:
+        """Positions, best first. Pages that suit the visitor win near-ties."""
+        scores = [hit.score + _PERSONAL_BONUS * (hit.url in favoured) for hit in self.hits]
+        return sorted(range(len(scores)), key=lambda at: -scores[at])
+
+
+def engine_of(site: Site) -> Engine | None:
+    return Engine(site.search.engine, site.search.max_results) if site.search.engine.url else None
+
+
+class Searcher:
+    """Lasts as long as its snapshot. Without an advisor, no page of this site counts as public."""
+
+    def __init__(self, site: Site, advisor: Advisor | None, engine: Engine | None) -> None:
+        self.advisor, self._site, self._engine = advisor, site, engine
+        self._index = LocalIndex(advisor) if advisor and not engine else None
+        self._grouped = lru_cache(_REMEMBERED_QUERIES)(self._group)
+
+    def search(self, query: Query) -> Found:
+        hits: Sequence[Hit] = ()
+        if self._index:
+            hits = self._index.search(query, self._site.search.max_results)
+        elif self._engine and query.text:
+            hits = list(self._linkable(self._engine.search(query)))
+        return self._grouped(query, tuple(hits))
+
+    def snippet(self, found: Found, at: int) -> str:
+        hit = found.hits[at]
+        return self._index.passage(found.query, hit) if self._index else hit.snippet
+
+    def as_json(self, found: Found, order: Sequence[int]) -> dict[str, Any]:
+        place = {at: rank for rank, at in enumerate(order)}
+        results = [
+            {
+                "url": found.hits[at].url,
+                "title": found.hits[at].title,
+                "snippet": self.snippet(found, at),
+            }
+            for at in order
+        ]
+        return {
+            "query": found.query.text,
+            "results": results,
+            **groups_as_json(found.grouping, place),
+        }
+
+    def _group(self, query: Query, hits: tuple[Hit, ...]) -> Found:
+        # A page's own snippet says what it is about better than the passage with the query does.
+        return Found(query, hits, group_results(query.text, hits, self._site.search.grouping))
+
+    def _linkable(self, results: Sequence[Result]) -> Iterator[Hit]:
+        for rank, result in enumerate(results):
+            if self._may_link(result.url):
+                yield Hit(result.url, result.title, result.snippet, -rank)
+
+    def _may_link(self, url: str) -> bool:
+        """An engine that indexes this site's files may know pages that strangers cannot open."""
+        try:
+            parts = urlsplit(url)
+        except ValueError:
+            return False
+        is_path = url.startswith("/") and url[1:2] not in ("/", "\\")
+        if not url.isprintable() or not (
+            is_path or (parts.scheme in ("http", "https") and parts.hostname)
+        ):
+            return False
+        if not is_path and parts.hostname not in self._site.host_names:
+            return True
+        advisor = self.advisor
+        return bool(advisor and advisor.shows(advisor.rules.name_of_text(url) or ""))
+
+
+def groups_as_json(grouping: Grouping, place: dict[int, int] | range) -> dict[str, Any]:
+    """`place` maps a result's position in the grouping to its position in the output."""
+
+    def placed(positions: Sequence[int]) -> list[int]:
+        return sorted(place[at] for at in positions)
+
+    groups = [
+        {
+            "label": group.label,
+            "keywords": group.keywords,
+            "results": placed(group.results),
+            "also": placed(group.also),
+        }
+        for group in grouping.groups
+    ]
+    return {
+        "groups": groups,
+        "other": placed(grouping.other),
+        "intra": grouping.intra,
+        "inter": grouping.inter,
+    }

@@ -1,0 +1,125 @@
+"""The search page, its JSON, and the OpenSearch description."""
+
+import logging
+from collections.abc import Sequence
+from http import HTTPStatus
+from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import urlencode
+
+from ..errors import AdaptiveError, InputError
+from ..model.ranker import MOST_SUGGESTIONS
+from ..search.query import LONGEST_QUERY, Query
+from .messages import Request, Response, as_json
+from .served import ServedSite
+
+if TYPE_CHECKING:
+    from ..search.searcher import Found
+
+_PER_PAGE = 10
+_MISCELLANEOUS = "-"
+
+log = logging.getLogger(__name__)
+
+
+class _Choice(NamedTuple):
+    """An entry in the list of groups."""
+
+    key: str
+    label: str
+    keywords: str
+    members: frozenset[int]
+
+
+def page(served: ServedSite, request: Request) -> Response:
+    text = request.query.get("q", "")
+    try:
+        found, order = _search(served, request)
+        values = _page_values(served, request, found, order)
+    except AdaptiveError as error:
+        status, message = _failure(served, error)
+        body = served.look.render("search.html", query=text[:LONGEST_QUERY], message=message)
+        return Response(body, status=status)
+    return Response(served.look.render("search.html", query=found.query.text, **values))
+
+
+def search_json(served: ServedSite, request: Request) -> Response:
+    try:
+        return as_json(served.searcher.as_json(*_search(served, request)))
+    except AdaptiveError as error:
+        status, message = _failure(served, error)
+        return as_json({"error": message})._replace(status=status)
+
+
+def description(served: ServedSite, _: Request) -> Response:
+    body = served.look.render("opensearch.xml", site=served.site)
+    return Response(body, "application/opensearchdescription+xml; charset=utf-8")
+
+
+def _search(served: ServedSite, request: Request) -> tuple["Found", list[int]]:
+    found = served.searcher.search(Query.parse(request.query.get("q", "")))
+    current, history = served.visits.recall(served.site.name, served.visits.visitor(request))
+    favoured: set[str] = set()
+    if served.advisor and (current or history):
+        favoured = {each.path for each in served.advisor.advise(current, history, MOST_SUGGESTIONS)}
+    return found, found.order(favoured)
+
+
+def _failure(served: ServedSite, error: AdaptiveError) -> tuple[HTTPStatus, str]:
+    words = served.site.appearance.words
+    if isinstance(error, InputError):
+        return HTTPStatus.BAD_REQUEST, words.search_too_long
+    log.error("search: %s", error)
+    return HTTPStatus.SERVICE_UNAVAILABLE, words.search_failed
+
+
+def _page_values(
+    served: ServedSite, request: Request, found: "Found", order: Sequence[int]
+) -> dict[str, object]:
+    query, words, choices = found.query, served.site.appearance.words, _choices(served, found)
+    if not order:
+        return {"message": query.text and words.search_nothing.replace("{query}", query.text)}
+    chosen = next((each for each in choices if each.key == request.query.get("group")), choices[0])
+    listed = [at for at in order if at in chosen.members]
+    last = -(-len(listed) // _PER_PAGE)
+    number = max(1, request.number("page", 1, last))
+
+    def link(group: str, number: int = 1) -> str:
+        fields = {"q": query.text, "group": group, "page": number if number > 1 else ""}
+        return "?" + urlencode({name: value for name, value in fields.items() if value})
+
+    results = [
+        (
+            hit.url,
+            query.highlighted(hit.title),
+            query.highlighted(served.searcher.snippet(found, at)),
+        )
+        for at in listed[(number - 1) * _PER_PAGE : number * _PER_PAGE]
+        for hit in [found.hits[at]]
+    ]
+    summary = words.search_found.replace("{count}", str(len(listed))).replace("{query}", query.text)
+    return {
+        "summary": summary,
+        "results": results,
+        "choices": choices if len(choices) > 1 else [],
+        "chosen": chosen,
+        "number": number,
+        "last": last,
+        "link": link,
+    }
+
+
+def _choices(served: ServedSite, found: "Found") -> list[_Choice]:
+    words, grouping = served.site.appearance.words, found.grouping
+    choices = [_Choice("", words.all_results, "", frozenset(range(len(found.hits))))]
+    choices += (
+        _Choice(
+            group.label,
+            group.label,
+            ", ".join(group.keywords),
+            frozenset(group.results + group.also),
+        )
+        for group in grouping.groups
+    )
+    if grouping.groups and grouping.other:
+        choices.append(_Choice(_MISCELLANEOUS, words.miscellaneous, "", frozenset(grouping.other)))
+    return choices
