@@ -14,7 +14,7 @@ from ..mining.learning import page_similarity
 from ..model.audiences import medoid_sets
 from ..model.building import Structure
 from ..model.snapshot import Manifest
-from ..model.space import DistinctSets, PageSimilarity, SessionSpace
+from ..model.space import DistinctSets, PageSimilarity, SessionSpace, fingerprints
 from .counting import Tally
 
 _BLOCK = 1 << 16
@@ -37,9 +37,11 @@ def place_sessions(
 ) -> Membership | None:
     """None if no profile can be shown."""
     medoids = medoid_sets(manifest.profiles, corpus.pages)
-    known = np.diff(medoids.indptr) > 0
-    if not known.any() or not len(corpus.sessions):
+    known = np.flatnonzero(np.diff(medoids.indptr))
+    if not len(known) or not len(corpus.sessions):
         return None
+    # A tie goes to the first medoid, so their order must not follow the profiles' sizes.
+    known = known[np.argsort(fingerprints(medoids[known]))]
     distinct = DistinctSets.of(corpus.sessions, len(corpus.pages))
     similarity = page_similarity(manifest.profiles.similarity, corpus.evidence, structure)
     of_set = _nearest(distinct, medoids[known], similarity, manifest, site)
@@ -49,7 +51,7 @@ def place_sessions(
     shown = sizes.keys[np.argsort(-sizes.counts, kind="stable")]
     if not len(shown):
         return None
-    place = np.full(known.sum() + 1, -1)
+    place = np.full(len(known) + 1, -1)
     place[shown] = np.arange(len(shown))
     of_set, copies = place[of_set], np.bincount(distinct.of_session).astype(np.float64)
     return Membership(
