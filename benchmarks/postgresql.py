@@ -5,16 +5,23 @@ The database runs on the same machine with Debian's defaults, so it competes for
 
 import sys
 import tempfile
+import threading
+import time
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from statistics import median
 
+from apache_adaptive.config import load_settings
+from apache_adaptive.store import open_store
+from apache_adaptive.store.spool import Spool
+from tests.logs_by_hand import eventually
 from tests.postgres import Postgres
+from tests.rig import html
 
 from .importing import LOGS, fresh_import, unpacked
 from .measuring import table
-from .serving import ENDPOINTS, busy_site, cookie, load, middle
+from .serving import ENDPOINTS, busy_site, cookie, load, middle, new_rig
 from .simulation import page_names
 
 _IMPORT_ROUNDS, _SERVING_ROUNDS = 5, 3
@@ -62,6 +69,27 @@ def _serving_rows(cluster: Postgres) -> Iterator[list[object]]:
         assert not any("use no history" in rig.apache.error_log.read_text() for rig in rigs)
 
 
+def _outage_row(cluster: Postgres) -> list[object]:
+    """Static pages at full speed. The database is killed in the second of three rounds."""
+    names = page_names(200)
+    with new_rig() as rig:
+        rig.settings["store"] = cluster.new_database()
+        rig.write({name[1:]: html(name) for name in names}).start()
+        loads, spool = [load(rig, "PAGE", names)], Spool(rig.state)
+        threading.Timer(1, cluster.kill).start()
+        loads += [load(rig, "PAGE", names) for _ in range(2)]
+        waiting = spool.size()
+        cluster.start()
+        started = time.perf_counter()
+        eventually(lambda: not spool.size())
+        replay = f"{waiting / 1e6:.1f} MB in {time.perf_counter() - started:.1f} s"
+        logged, stored = rig.access_log.read_text().count("\n"), len(rig.events())
+        with closing(open_store(load_settings(rig.config))) as store:
+            each = store.size() // stored
+    rates = (f"{loads[at].rate:,.0f}" for at in (0, 2))
+    return [*rates, middle(loads).errors, f"{logged:,}", f"{stored:,}", replay, each]
+
+
 def importing(data: Path) -> None:
     with tempfile.TemporaryDirectory() as folder, Postgres(durable=True) as cluster:
         header = ["log", "SQLite", "PostgreSQL", "of SQLite's rate"]
@@ -74,9 +102,16 @@ def serving() -> None:
         table("Serving on PostgreSQL", header, _serving_rows(cluster))
 
 
+def outage() -> None:
+    with Postgres(durable=True) as cluster:
+        header = ["up /s", "down /s", "errors", "logged", "stored", "replayed", "bytes per event"]
+        table("Static pages through a crash of PostgreSQL", header, [_outage_row(cluster)])
+
+
 def main(data: Path) -> None:
     importing(data)
     serving()
+    outage()
 
 
 if __name__ == "__main__":

@@ -4,10 +4,12 @@ import subprocess
 import sys
 import threading
 import traceback
+from contextlib import closing
 
 import psycopg
 import pytest
 
+from apache_adaptive.admin.private_apache import free_port
 from apache_adaptive.config import Settings
 from apache_adaptive.errors import StoreError
 from apache_adaptive.store import open_store
@@ -80,6 +82,14 @@ def test_no_error_shows_the_password(settings, password):
     with pytest.raises(StoreError) as caught:
         open_store(Settings(store=url)).revisions()
     assert PASSWORD not in "".join(traceback.format_exception(caught.value))
+
+
+def test_a_url_may_list_hosts_and_name_a_password_file(settings, tmp_path):
+    (passfile := tmp_path / "pgpass").write_text(f"*:*:*:adaptive:{PASSWORD}\n")
+    passfile.chmod(0o600)
+    url = settings.store.replace(f":{PASSWORD}@", f"@127.0.0.1:{free_port()},")
+    with closing(open_store(Settings(store=f"{url}?passfile={passfile}"))) as store:
+        assert store.add({SITE: [VIEW]}) == 1
 
 
 def python(code):

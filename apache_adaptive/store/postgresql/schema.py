@@ -82,10 +82,12 @@ _LOCK_DAY = f"""
         END IF;
     END $$;
 """
-# A query for each day on which the visitor came, so that no other partition is opened.
+# A query for each day on which the visitor came, so that no other partition is searched. Left to
+# itself, PostgreSQL would plan each one afresh, which takes longer than running it.
 _HISTORY = f"""
     CREATE FUNCTION history(of_site bigint, of_visitor bigint)
-    RETURNS TABLE (viewed bigint, path text) LANGUAGE plpgsql STABLE AS $$
+    RETURNS TABLE (viewed bigint, path text) LANGUAGE plpgsql STABLE
+    SET plan_cache_mode = force_generic_plan AS $$
     DECLARE
         midnight bigint;
         wanted int := {HISTORY_LENGTH};
