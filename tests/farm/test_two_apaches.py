@@ -49,7 +49,8 @@ def test_the_index_travels_only_when_its_text_changes(farm, database):
 
     leader.write({"art/0.html": html("Zeppelins")})
     leader.mine()
-    eventually(lambda: b"zeppelin" in index_of(standby).read_bytes())
+    search = "/adaptive/search.json?q=zeppelin"
+    eventually(lambda: "/art/0.html" in standby.visitor().get(search).text)
 
 
 def test_the_standby_takes_over_with_the_leaders_profiles_and_crawl(farm):
