@@ -10,8 +10,8 @@ demo: .venv/demo/installed
 
 # The suite runs on Debian 12's own libraries and on the newest from PyPI.
 test: lint .venv/debian/installed
-	$(DEBIAN)/python -m pytest -q -n 2 -m "not packaging"
-	$(NEWEST)/python -m pytest -q -n 2
+	$(DEBIAN)/python -m pytest -q -n 2 --dist loadgroup -m "not packaging"
+	$(NEWEST)/python -m pytest -q -n 2 --dist loadgroup
 
 lint: .venv/newest/installed
 	$(NEWEST)/ruff check .
@@ -23,6 +23,9 @@ bench: .venv/newest/installed
 	packaging/install-packages goaccess time wrk
 	$(NEWEST)/pip install -q -e ".[bench]"
 	$(NEWEST)/python -m benchmarks $(DATA) $(ONLY)
+
+deb:
+	packaging/build-deb dist
 
 system-packages:
 	packaging/install-packages $$(cat tests/debian-packages.txt)

@@ -31,7 +31,8 @@ def _rows(rig: Rig) -> Iterator[list[str]]:
 def main() -> None:
     with new_rig() as rig:
         outcome = serve_manuals(rig).start().mine()
-        title = f"Search over {outcome['public_pages']} pages, crawled in {outcome['seconds']['total']:.0f} s"
+        pages, seconds = outcome["public_pages"], outcome["seconds"]["total"]
+        title = f"Search over {pages} pages, crawled in {seconds:.0f} s"
         table(title, ["up to 100 results, grouped", "median ms", "worst ms"], _rows(rig))
 
 

@@ -1,1 +1,4 @@
-from apache_adaptive.web.wsgi import application  # noqa: F401
+from apache_adaptive.web.wsgi import application
+
+# The name that WSGIHandlerScript calls.
+handle_request = application

@@ -1,6 +1,6 @@
 # apache-adaptive. Every key is optional; the values shown are the defaults or examples.
 # Edits apply within seconds, except those marked (Apache): after changing one of these, run
-# `apache-adaptive setup` again. `man apache-adaptive` and docs/configuration.md list every key.
+# `apache-adaptive setup` again. docs/configuration.md lists every key.
 
 # state_dir: /var/lib/apache-adaptive  # (Apache)
 # store: sqlite                        # or a postgresql:// URL

@@ -83,30 +83,38 @@ def httpd_settings(
     for word in (*pipe, str(runtime.package_dir)):
         if not re.fullmatch(r"[\w@+=:,./-]+", word):
             raise ApacheError(f"{word}: a path for Apache may have only letters, digits and -_./")
-    left_out = {
-        name for site in settings.sites.values() if not site.enabled for name in site.host_names
+    defines = shared_defines(settings, remoteip) | {
+        "ADAPTIVE_CONF": str(runtime.package_dir / "conf"),
+        "ADAPTIVE_CONFIG": str(config.absolute()),
+        "ADAPTIVE_AS_USER": " ".join(runtime.as_user()),
+        "ADAPTIVE_PIPE": " ".join(pipe),
+        "ADAPTIVE_DAEMON": " ".join(["home=/", *runtime.daemon_options()]),
     }
-    left_out_pattern = "|".join(sorted(name.replace(".", "[.]") for name in left_out if name))
-    defines = {
+    lines = [
+        f"# Generated from {config.absolute()}. Edit that file, not this one.",
+        "# It holds a secret: keep it readable by root alone.",
+        *(f'Define {name} "{value}"' for name, value in defines.items() if value),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def shared_defines(settings: Settings, remoteip: RemoteIpUse) -> dict[str, str | None]:
+    """The variables that follow from the YAML. None is one that must not be defined."""
+    disabled = (site for site in settings.sites.values() if not site.enabled)
+    names = sorted(
+        name.replace(".", "[.]") for site in disabled for name in site.host_names if name
+    )
+    values = {
         "MOUNT": settings.mount,
-        "CONF": runtime.package_dir / "conf",
-        "CONFIG": config.absolute(),
         "STATE": settings.state_dir,
-        "AS_USER": " ".join(runtime.as_user()),
-        "PIPE": " ".join(pipe),
-        "DAEMON": " ".join(runtime.daemon_options()),
         "COOKIE_SECONDS": settings.cookie.mode != "none" and settings.sessions.retention,
         "CONSENT": settings.cookie.mode == "consent" and consent_pattern(settings.cookie.consent),
         "TRUSTS_PROXIES": bool(settings.logs.trusted_proxies),
-        "LEFT_OUT": left_out_pattern and f"^({left_out_pattern})[.]?(:|$)",
+        "LEFT_OUT": names and f"^({'|'.join(names)})[.]?(:|$)",
         "ADDRESS_HEADER": not remoteip.for_server and secret_header(VisitorKeys(settings)),
         "LOCAL_ADDRESSES": not remoteip.anywhere and " ".join(_local_addresses(settings)),
     }
-    lines = [f'Define ADAPTIVE_{name} "{value}"' for name, value in defines.items() if value]
-    heading = f"# Generated from {config.absolute()}. Edit that file, not this one.\n"
-    return (
-        heading + "# It holds a secret: keep it readable by root alone.\n" + "\n".join(lines) + "\n"
-    )
+    return {f"ADAPTIVE_{name}": str(value) if value else None for name, value in values.items()}
 
 
 def _local_addresses(settings: Settings) -> list[str]:

@@ -29,16 +29,23 @@ def free_port() -> int:
         return probe.getsockname()[1]
 
 
-def find_apache() -> tuple[str, Path]:
-    """The server's program and its module folder."""
-    path = f"{os.environ.get('PATH', '')}:/usr/sbin"
-    program = shutil.which("apache2", path=path) or shutil.which("httpd", path=path)
-    modules = next((Path(folder) for folder in _MODULE_DIRS if Path(folder).is_dir()), None)
-    if not program or not modules:
-        raise ApacheError("Apache is not installed")
-    if not (modules / "mod_wsgi.so").exists():
+def find_program(*names: str) -> str:
+    path = f"{os.environ.get('PATH', os.defpath)}:/usr/sbin"
+    if program := next(filter(None, (shutil.which(name, path=path) for name in names)), None):
+        return program
+    raise ApacheError(f"{names[0]} is not installed")
+
+
+def module_dir() -> Path:
+    return next(filter(Path.is_dir, map(Path, _MODULE_DIRS)), Path(_MODULE_DIRS[0]))
+
+
+def find_apache() -> str:
+    """The server's program, provided that it has mod_wsgi."""
+    program = find_program("apache2", "httpd")
+    if not (module_dir() / "mod_wsgi.so").exists():
         raise ApacheError("mod_wsgi is not installed")
-    return program, modules
+    return program
 
 
 def unprivileged_runtime(folder: Path) -> Runtime:
@@ -96,12 +103,12 @@ class PrivateApache:
         self.port = port
         self.file = folder / "httpd.conf"
         self.error_log = folder / "error.log"
-        self.program, module_dir = find_apache()
+        self.program = find_apache()
         self._process: subprocess.Popen[bytes] | None = None
         loads = (
             f"<IfModule !{name}_module>\nLoadModule {name}_module {file}\n</IfModule>"
             for name in f"{modules} {_MODULES}".split()
-            if (file := module_dir / f"mod_{name}.so").exists()
+            if (file := module_dir() / f"mod_{name}.so").exists()
         )
         basics = [
             *loads,

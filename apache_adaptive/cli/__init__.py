@@ -1,6 +1,15 @@
 """Thin commands. Each imports its heavy modules only when it is run."""
 
-from . import farm, intake, operation, reporting, searching, studying
+from . import farm, installing, intake, operation, reporting, searching, studying
 from .root import main
 
-__all__ = ["farm", "intake", "main", "operation", "reporting", "searching", "studying"]
+__all__ = [
+    "farm",
+    "installing",
+    "intake",
+    "main",
+    "operation",
+    "reporting",
+    "searching",
+    "studying",
+]

@@ -35,7 +35,7 @@ def mine(
     context: Context, watch: bool, full: bool, keep_expired: bool, site: str | None, as_json: bool
 ) -> None:
     """Crawl the site, find the profiles, and publish a snapshot."""
-    from ..mining import miner, posts, watching
+    from ..mining import miner, posts, presence, watching
     from ..store import open_store
 
     if watch and site:
@@ -49,7 +49,11 @@ def mine(
             _print_outcome(posts.mine_once(settings, each, store, cursor, plan), as_json)
     if watch:
         pace = watching.Pace(expire=not keep_expired)
-        watching.Watcher(context.live_settings(), pace, lambda o: _print_outcome(o, as_json)).run()
+        watcher = watching.Watcher(
+            context.live_settings(), pace, lambda o: _print_outcome(o, as_json)
+        )
+        with presence.announcing_service(settings):
+            watcher.run()
 
 
 def _print_outcome(outcome: "Outcome", as_json: bool) -> None:

@@ -76,7 +76,8 @@ def fit(
         medoids = refine(objects, medoids, options.trim, GENTLE if len(start) else THOROUGH, rng)
     if options.clusters is None:
         medoids = _merge(objects, weights.sum(), medoids, len(start), options)
-    return _assign(everything, medoids, options)
+    # Sorted, so that a tie between medoids is settled the same way whatever their history.
+    return _assign(everything, np.sort(medoids), options)
 
 
 def _merge(objects: Objects, total: float, medoids: Ints, previous: int, options: Options) -> Ints:

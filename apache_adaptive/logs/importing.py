@@ -131,7 +131,7 @@ class Importer:
                 summary.tallies.update({PAGE_VIEWS: -piped, "recorded by the pipe": piped})
             summary.expired += sum(e[1] < oldest_kept and e[3] <= kinds.ECHO for e in events)
             summary.missed_parameters.update(self._reader.sites[site].requests.missed_parameters())
-        summary.clients = self._reader.likely_proxies()
+        summary.clients = self._reader.clients.likely_proxies(batch.tallies[PAGE_VIEWS])
         summary.new_events = self._store.add(batch.events)
         return summary
 
@@ -156,14 +156,14 @@ class Importer:
         """A blank user agent marks a robot, unless the log leaves every one of them blank."""
         lines = hide_escaped_quotes(text[:200_000]).split("\n")
         matches = filter(None, map(self._format.pattern.match, lines))
-        self._reader.blank_agents_are_robots = any(
+        self._reader.clients.blank_agents_are_robots = any(
             match.groupdict().get("agent") not in (None, "", "-") for match in matches
         )
 
     def _record(self, start: str, summary: Summary) -> None:
         """A file is known by its first line, so importing it again adds nothing to the totals."""
         if summary.new_events:
-            source = self._reader.keys.token(start.lstrip().partition("\n")[0])
+            source = self._reader.clients.keys.token(start.lstrip().partition("\n")[0])
             self._store.note(source, summary.tallies, ())
 
 

@@ -28,6 +28,11 @@ _COMPLAINT_SECONDS = 60
 # After a reload, how long the old consumer keeps trying to store what it still holds.
 _PATIENCE_SECONDS = 30
 
+_PROXY_HINT = (
+    "Nearly all visitors come from a few addresses. If those are proxies, set up mod_remoteip, or "
+    "list them in logs.trusted_proxies and run `apache-adaptive setup`."
+)
+
 log = logging.getLogger(__name__)
 
 
@@ -69,7 +74,7 @@ class _Writer:
     def __init__(self, settings: Settings, news: Callable[[], None]) -> None:
         self.settings = settings
         self._reader = Reader(settings, pipe_format(), None)
-        self.outlet = _open_outlet(settings, self._reader.keys, news)
+        self.outlet = _open_outlet(settings, self._reader.clients.keys, news)
         self.start_new_interval()
 
     def start_new_interval(self) -> None:
@@ -92,7 +97,9 @@ class _Writer:
     def hint(self) -> str | None:
         sites = self._reader.sites.values()
         missed = {name for site in sites for name in site.requests.missed_parameters()}
-        return query_hint(missed) if missed else None
+        if missed:
+            return query_hint(missed)
+        return _PROXY_HINT if self._reader.clients.likely_proxies() else None
 
 
 class Consumer:

@@ -46,7 +46,7 @@ class Requests:
         query = request[2].partition("?")[2]
         if objection == OWN_ENDPOINT:
             page = parse_qs(query, encoding="latin-1").get("page", [""])[0]
-            return Target(self._rules.name(page) or "", objection)
+            return Target(self._rules.name(page) or "", OWN_ENDPOINT)
         if request[1].upper() != "GET":
             return Target(None, "not a GET")
         if objection:

@@ -70,6 +70,8 @@ def create_secret(file: Path) -> None:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as stream:
             print(os.urandom(32).hex(), file=stream, flush=True)
             os.fsync(stream.fileno())
+            if os.geteuid() == 0:  # The service, which owns the folder, must be able to read it.
+                os.fchown(stream.fileno(), file.parent.stat().st_uid, -1)
         with suppress(FileExistsError):
             os.link(draft, file)
     finally:

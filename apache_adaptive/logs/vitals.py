@@ -54,17 +54,17 @@ def read_vitals(state_dir: Path) -> Iterator[Vitals]:
         with suppress(OSError, ValueError), file.open() as stream:
             fields = json.load(stream)
             if fields.pop("format") == FORMAT:
-                yield replace(Vitals(**fields), running=_is_locked(stream.fileno()))
+                yield replace(Vitals(**fields), running=is_locked(stream.fileno()))
 
 
 def expire_vitals(state_dir: Path, before: float) -> None:
     for file in state_dir.glob("pipe/*.json"):
         with suppress(OSError), file.open() as stream:
-            if file.stat().st_mtime < before and not _is_locked(stream.fileno()):
+            if file.stat().st_mtime < before and not is_locked(stream.fileno()):
                 file.unlink()
 
 
-def _is_locked(descriptor: int) -> bool:
+def is_locked(descriptor: int) -> bool:
     try:
         fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:

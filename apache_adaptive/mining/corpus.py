@@ -6,7 +6,7 @@ The copy on disk is a cache: it holds visitor keys, and is rebuilt after any era
 import json
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -71,6 +71,8 @@ def update_corpus(
         or max(cursor, default=0) > known.evidence.epoch // DAY + 7
     ):
         known = None
+    else:  # Another run may have gone further while this one waited for its turn.
+        cursor = {day: max(now, known.cursor.get(day, now)) for day, now in cursor.items()}
     pages = known.pages if known else Vocabulary()
     new = read_events(store, site.name, pages, cursor, known.cursor if known else None)
     new = new[_without_excluded(new, pages, PageRules(site.pages, settings.mount), site)]
@@ -83,6 +85,7 @@ def update_corpus(
     if known:
         corpus = _extended(known, new, cursor, timeout)
     else:
+        new, pages = _in_alphabetical_order(new, pages)
         owner = owners(new)
         sessions, removed = split_sessions(new, owner, timeout)
         epoch = int(new.time.max(initial=0))
@@ -97,6 +100,13 @@ def current_corpus(settings: Settings, site: Site, store: Store) -> Corpus:
     """For commands that only look: uses the miner's cache, and leaves it as it is."""
     cursor, known = store.revisions().get(site.name, {}), load_corpus(settings.site_dir(site.name))
     return update_corpus(settings, site, store, cursor, known).corpus
+
+
+def _in_alphabetical_order(events: Events, pages: Vocabulary) -> tuple[Events, Vocabulary]:
+    """The store's order follows the visitor keys, and results should not depend on the secret."""
+    ordered = Vocabulary(sorted(pages))
+    numbers = np.array([ordered[name] for name in pages.names], dtype=np.int32)
+    return replace(events, page=numbers[events.page]), ordered
 
 
 def _without_excluded(events: Events, pages: Vocabulary, rules: PageRules, site: Site) -> Flags:

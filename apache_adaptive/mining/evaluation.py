@@ -73,7 +73,7 @@ def evaluate(
     if len(sessions) < LEAST_SESSIONS:
         raise InputError(f"{len(sessions)} sessions are too few to evaluate; import more logs")
     rng = np.random.default_rng(0)
-    by_time = np.argsort(sessions.start, kind="stable")
+    by_time = sessions.by_time()
     split = int(_TRAINING_SHARE * len(sessions))
     training, tested = sessions[np.sort(by_time[:split])], rng.permutation(by_time[split:])
     cuts = list(islice(cut_visits(sessions, tested, rng), most_cases))

@@ -20,7 +20,7 @@ from ..model.usage import UsageSimilarity, tree_is_telling
 from ..sessions import Sessions
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.2, 12_000
-_CASES_PER_KIND = 4000
+_CASES_PER_KIND, _CASES_PER_VISITOR = 4000, 5
 
 
 def choose_similarity(setting: str, evidence: Evidence, structure: Structure) -> str:
@@ -53,16 +53,16 @@ class Lesson:
         """Fitted on the latest visits, against a model that has not seen them."""
         sessions, rng = self.sessions, np.random.default_rng(0)
         count = min(int(_HELD_OUT_SHARE * len(sessions)), _MOST_HELD_OUT)
-        latest = np.argsort(sessions.start)[len(sessions) - count :]
+        latest = sessions.by_time()[len(sessions) - count :]
         earlier = np.ones(len(sessions), dtype=bool)
         earlier[latest] = False
         theirs = np.isin(sessions.visitor, sessions.visitor[latest])
         evidence = self.evidence.replacing(sessions[theirs], sessions[theirs & earlier])
         # A few visits per visitor, so that nobody can steer the weights.
         latest = rng.permutation(latest)
-        latest = latest[np.argsort(sessions.visitor[latest], kind="stable")]
-        visitor = sessions.visitor[latest]
-        latest = rng.permutation(latest[np.arange(count) - np.searchsorted(visitor, visitor) < 5])
+        order = np.argsort(visitor := sessions.visitor[latest], kind="stable")
+        nth = np.arange(count) - np.searchsorted(visitor[order], visitor[order])
+        latest = latest[np.sort(order[nth < _CASES_PER_VISITOR])]
         cases = (
             *islice(cut_visits(sessions, latest, rng), _CASES_PER_KIND),
             *islice(arrivals(sessions, latest), _CASES_PER_KIND // 2),

@@ -72,7 +72,7 @@ def mine(settings: Settings, site: Site, store: Store, cursor: Cursor, plan: Pla
         inputs = (recipe, survey.version)
         unchanged = previous and (previous.recipe, previous.site_version) == inputs
         seconds, warm = 0.0, True
-        if not (plan.routine and unchanged and not update.has_new_views):
+        if update.has_new_views or not (plan.routine and unchanged and snapshots.is_sound()):
             snapshot, seconds, warm = _learn(site, update, survey, previous, recipe, plan.full)
             snapshots.publish(snapshot, catalogue.copy_to if catalogue else None)
             manifest = snapshot.manifest

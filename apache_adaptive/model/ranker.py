@@ -86,6 +86,8 @@ class Ranker:
         best = largest(scores, limit + 8)
         # The reason is the evidence that added most, and popularity where none added much.
         parts = (_GROUPING * weights) @ values[:, best]
+        if not visit.current:  # Where people start their visits is plain popularity.
+            parts[_REASONS.index(Reason.FOLLOWS)] = 0
         reasons = np.where(parts.max(axis=0) > 0.1, parts.argmax(axis=0), -1).tolist()
         twin = model.twin.data
         looks = {twin[page] for page in (*visit.current[-20:], *taken)}

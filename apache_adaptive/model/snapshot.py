@@ -28,6 +28,7 @@ INDEX_FILE = "index.sqlite"
 
 T = TypeVar("T")
 
+_MODEL = "model.npz"
 _KEPT = 3
 _ARRAYS = ("folder", "pairs", "pair_doubt", "priors", "profile_terms", "public", "twin")
 
@@ -99,6 +100,14 @@ class Snapshots:
     def latest_manifest(self) -> Manifest:
         return self._newest(read_manifest)
 
+    def is_sound(self) -> bool:
+        """Whether the newest snapshot is whole."""
+        try:
+            with _reading(newest := self.folders()[0]), zipfile.ZipFile(newest / _MODEL) as model:
+                return read_manifest(newest) is not None and model.testzip() is None
+        except SnapshotError:
+            return False
+
     def publish(self, snapshot: Snapshot, write_index: Callable[[Path], None] | None) -> Path:
         """An index whose text has not changed is shared with the previous snapshot."""
         with self.draft() as (draft, final):
@@ -156,7 +165,7 @@ def read_manifest(folder: Path) -> Manifest:
 
 def read_snapshot(folder: Path) -> Snapshot:
     manifest = read_manifest(folder)
-    with _reading(folder), np.load(folder / "model.npz") as arrays:
+    with _reading(folder), np.load(folder / _MODEL) as arrays:
         text = json.loads(arrays["text"].tobytes())
         model = Model(
             lists=Lists(arrays["bounds"], arrays["entries"]),
@@ -203,7 +212,7 @@ def _write(folder: Path, snapshot: Snapshot) -> None:
         "fuzzifier": model.fuzzifier,
     }
     np.savez(  # The archive's checksums reveal damage when it is read.
-        folder / "model.npz",
+        folder / _MODEL,
         text=np.frombuffer(json.dumps(text).encode(), np.uint8),
         bounds=model.lists.bounds,
         entries=model.lists.entries,

@@ -11,7 +11,9 @@ from ..config import Settings, Site
 from ..config.values import DAY, MINUTE
 from ..errors import SnapshotError, StoreError
 from ..logs.vitals import Vitals, read_vitals
+from ..mining.presence import last_run
 from ..model.snapshot import Snapshots
+from ..site.pages import CLOSED
 from ..store import SECOND, Store, is_shared, open_store
 
 if TYPE_CHECKING:
@@ -110,10 +112,10 @@ def _site_health(settings: Settings, site: Site, store: Store, warnings: list[st
     except SnapshotError as error:
         warnings.append(f"{site.name}: {error}")
         return SiteHealth(site.name, last_view, None, 0, 0)
-    if manifest.problem:
+    if manifest.problem not in (None, CLOSED):
         warnings.append(f"{site.name}: {manifest.problem}")
     # After a quiet spell the first new view is unmined for a moment, which is not staleness.
-    published = max(manifest.made, _last_run(settings, site))
+    published = max(manifest.made, last_run(settings, site))
     if (viewed or 0) > manifest.newest_view and time.time() - published > _STALE_AFTER:
         warnings.append(
             f"{site.name}: the snapshot is stale; start the miner with "
@@ -121,8 +123,3 @@ def _site_health(settings: Settings, site: Site, store: Store, warnings: list[st
         )
     profiles = len(manifest.profiles.profiles)
     return SiteHealth(site.name, last_view, manifest.made, manifest.sessions, profiles)
-
-
-def _last_run(settings: Settings, site: Site) -> float:
-    lock = settings.site_dir(site.name) / "lock"
-    return lock.stat().st_mtime if lock.exists() else 0

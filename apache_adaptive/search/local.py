@@ -17,7 +17,7 @@ from .results import Hit
 # Title, name, headings, body. FTS5 fixes k1 at 1.2, where a few mentions already count as much as
 # a hundred; weights this small have the effect of a larger k1.
 _RANKED = """
-    SELECT rowid, -bm25(words, 1.0, 0.4, 0.6, 0.1) AS score FROM words
+    SELECT rowid, -bm25(words, 0.3, 0.1, 0.2, 0.025) AS score FROM words
     WHERE words MATCH ? ORDER BY score DESC LIMIT ?
 """
 _LONGEST_SECONDS = 2

@@ -16,7 +16,7 @@ def session_lines(settings: Settings, store: Store, site: Site) -> Iterator[tupl
     pages = Vocabulary()
     events = read_events(store, site.name, pages, store.revisions().get(site.name, {}))
     sessions, _ = split_sessions(events, owners(events), settings.sessions.timeout)
-    sessions = sessions[np.argsort(sessions.start, kind="stable")]
+    sessions = sessions[sessions.by_time()]
     stamps = np.datetime_as_string(sessions.start.astype("datetime64[us]"), "s", "UTC")
     name, quoted = json.dumps(site.name), list(map(json.dumps, pages.names))
     for at, start in enumerate(sessions.start.tolist()):

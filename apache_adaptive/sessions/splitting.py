@@ -45,6 +45,10 @@ class Sessions:
     def session_of_view(self) -> Ints:
         return np.repeat(np.arange(len(self)), self.length)
 
+    def by_time(self) -> Ints:
+        """The sessions' positions, oldest first. Ties do not depend on the visitor keys."""
+        return np.lexsort((self.pages[self.bounds[:-1]], self.length, self.start))
+
     def pages_of(self, session: int) -> list[int]:
         return self.pages[self.bounds[session] : self.bounds[session + 1]].tolist()
 

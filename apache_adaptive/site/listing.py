@@ -10,7 +10,7 @@ from scipy import sparse
 from ..arrays import Sparse, bounds_of
 from ..logs.pages import PageRules
 from .catalogue import Catalogue, Entry
-from .pages import PublicPages
+from .pages import CLOSED, PublicPages
 from .reach import fetchable, home_is_closed, home_is_open, reachable
 from .stranger import Proof
 from .verdicts import State
@@ -21,10 +21,10 @@ _MOST_SHARING_A_DESCRIPTION = 3
 
 def list_public(catalogue: Catalogue, rules: PageRules, unlinked: Collection[str]) -> PublicPages:
     proof, problem = catalogue.facts.get("proof"), catalogue.facts.get("problem") or None
-    closed = home_is_closed(catalogue)
+    closed = home_is_closed(catalogue) or problem == CLOSED
     if proof in (None, Proof.FAILED) or not home_is_open(catalogue):
         if closed and not problem:
-            problem = "a stranger cannot open the home page, so the whole site counts as private"
+            problem = CLOSED
         return PublicPages(closed=closed, problem=problem)
     clicks = reachable(catalogue, rules, unlinked)
     found = (catalogue.by_id[number] for number in sorted(clicks, key=lambda n: (clicks[n], n)))

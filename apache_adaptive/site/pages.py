@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+CLOSED = "a stranger cannot open the home page, so the whole site counts as private"
+
 
 @dataclass(frozen=True)
 class PublicPages:

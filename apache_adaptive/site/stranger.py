@@ -12,8 +12,10 @@ from ..config import Settings, Site
 from ..errors import FetchError
 from ..logs.visitors import VisitorKeys
 from .fetching import Client, Response
+from .pages import CLOSED
 
 STRANGER_ADDRESS = "192.0.2.1"  # Reserved for documentation, so no site has reason to trust it.
+CANARY_START = "apache-adaptive sees "
 _SECONDS = 10
 
 
@@ -32,7 +34,7 @@ def secret_header(keys: VisitorKeys) -> str:
 
 
 def canary_text(site: str, address: str) -> str:
-    return f"apache-adaptive sees {address} on {site}"
+    return f"{CANARY_START}{address} on {site}"
 
 
 class Stranger:
@@ -55,11 +57,16 @@ class Stranger:
         text, url = response.body.decode("latin-1").strip(), f"{self._site.origin}{self._canary}"
         if response.status >= 500 or response.status == 429:
             raise FetchError(f"{url} answered {response.status}")
+        if response.status in (401, 403) and self._client.get("/", self._headers).status in (
+            401,
+            403,
+        ):
+            return Proof.FAILED, CLOSED
         if text == canary_text(self._site.name, STRANGER_ADDRESS):
             return Proof.STRANGER, None
         if text.startswith(canary_text("", STRANGER_ADDRESS)):
             return Proof.FAILED, f"{url} belongs to another site; correct `origin` or `connect`"
-        if text.startswith("apache-adaptive sees"):
+        if text.startswith(CANARY_START):
             return Proof.FAILED, (
                 f"{self._site.origin} sees the crawl's own address, so private pages could pass "
                 "for public. Enable mod_remoteip and set `connect` to this server; if the site "

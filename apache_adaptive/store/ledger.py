@@ -36,8 +36,9 @@ class Ledger:
     def index_cookie_holders(self, day: int, rows: Iterable[Event]) -> None:
         """`seen` lets the handler open only the days on which a visitor came."""
         holders = {(row[0], day) for row in rows if row[4]}
-        with self._database.transaction() as ledger:
-            ledger.executemany("INSERT OR IGNORE INTO seen VALUES (?, ?)", holders)
+        if holders:
+            with self._database.transaction() as ledger:
+                ledger.executemany("INSERT OR IGNORE INTO seen VALUES (?, ?)", holders)
 
     def days_of(self, visitor: int) -> list[int]:
         """The latest few, newest first."""

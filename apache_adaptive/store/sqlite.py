@@ -1,13 +1,16 @@
 """The default store: one SQLite file per UTC day, and a ledger beside them."""
 
 import logging
+import os
 import sqlite3
+import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from datetime import date, timedelta
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain
+from operator import itemgetter
 from pathlib import Path
 from types import TracebackType
 from typing import Any
@@ -15,7 +18,17 @@ from typing import Any
 from ..errors import StoreError
 from . import kinds
 from .database import Database, is_damage
-from .interface import HISTORY_LENGTH, Event, Interval, Records, Revision, by_day, unforgotten
+from .interface import (
+    DAY,
+    HISTORY_LENGTH,
+    Event,
+    Interval,
+    Records,
+    Revision,
+    by_day,
+    now,
+    unforgotten,
+)
 from .ledger import Ledger
 
 FORMAT = 1
@@ -35,11 +48,12 @@ _NEXT_REVISION = """
 _OF_SITE = "site = (SELECT id FROM sites WHERE name = ?)"
 _HISTORY = f"""
     SELECT time, page FROM events
-    WHERE {_OF_SITE} AND visitor = ? AND kind <= {kinds.LAST_VIEW_KIND}
-    ORDER BY time DESC, revision DESC LIMIT ?
+    WHERE {_OF_SITE} AND visitor = ? AND kind <= {kinds.LAST_VIEW_KIND} AND address != 0
+    ORDER BY time DESC, revision DESC LIMIT {HISTORY_LENGTH}
 """
 _ROWS_PER_INSERT = 100
 _MAX_OPEN_DAYS = 64
+_REMEMBERED_VISITORS = 4096
 _FIRST_DAY = date(1970, 1, 1)
 
 log = logging.getLogger(__name__)
@@ -63,6 +77,7 @@ class SqliteStore:
         self._ledger = Ledger(folder / "ledger.sqlite")
         self._open_days: dict[int, Database] = {}
         self._guard = _AsStoreError(folder)
+        self._other_days = lru_cache(_REMEMBERED_VISITORS)(self._read_other_days)
 
     def add(self, events: Mapping[str, Sequence[Event]]) -> int:
         added = 0
@@ -79,6 +94,8 @@ class SqliteStore:
                     if not new:
                         connection.rollback()
                 added += new
+                if new and day != now() // DAY:
+                    self._touch()
         return added
 
     def revisions(self) -> dict[str, dict[int, Revision]]:
@@ -100,12 +117,30 @@ class SqliteStore:
             yield from self._query_day(day, query, site, after, upto)
 
     def history(self, site: str, visitor: int) -> list[tuple[int, str]]:
-        views: list[tuple[int, str]] = []
+        today = now() // DAY
         with self._guard:
-            for day in self._ledger.days_of(visitor):
-                if wanted := HISTORY_LENGTH - len(views):
-                    views += chain(*self._query_day(day, _HISTORY, site, visitor, wanted))
-        return views
+            views = self._views(site, visitor, today)
+            # Other days seldom change, and whatever changes them touches the folder.
+            with suppress(FileNotFoundError):
+                views += self._other_days(site, visitor, today, self._folder.stat().st_mtime_ns)
+        return sorted(views, key=itemgetter(0), reverse=True)[:HISTORY_LENGTH]
+
+    def _read_other_days(
+        self, site: str, visitor: int, today: int, _: int
+    ) -> list[tuple[int, str]]:
+        views: list[tuple[int, str]] = []
+        for day in self._ledger.days_of(visitor):
+            if day != today and len(views) < HISTORY_LENGTH:
+                views += self._views(site, visitor, day)
+        return views[:HISTORY_LENGTH]
+
+    def _views(self, site: str, visitor: int, day: int) -> list[tuple[int, str]]:
+        return next(self._query_day(day, _HISTORY, site, visitor), [])
+
+    def _touch(self) -> None:
+        """The kernel's own time stamps are too coarse to tell two changes apart."""
+        with suppress(FileNotFoundError):
+            os.utime(self._folder, ns=(time.time_ns(),) * 2)
 
     def last_view(self, site: str) -> int | None:
         query = f"SELECT max(time) FROM events WHERE {_OF_SITE} AND kind <= ?"
@@ -130,6 +165,7 @@ class SqliteStore:
             erased = sum(_erase(self._day(day), keys) for day in self._days())
             for file in self._folder.glob("????-??-??.sqlite.damaged") if erased else ():
                 file.unlink(missing_ok=True)  # It may hold them too, and cannot be searched.
+            self._touch()
             return erased
 
     def expire(self, before: int) -> None:
@@ -139,6 +175,7 @@ class SqliteStore:
                 if _day_of(file) < before:
                     file.unlink(missing_ok=True)
             self._ledger.expire(before)
+            self._touch()
 
     def note(self, source: str, tallies: Mapping[str, int], covered: Iterable[Interval]) -> None:
         with self._guard:

@@ -12,7 +12,7 @@ from ..errors import AdaptiveError
 from ..logs.memo import Memo
 from ..site.stranger import canary_text
 from . import privacy, report, search, suggestions
-from .messages import PRIVATE, Request, Response, plain, redirect
+from .messages import PRIVATE, Request, Response, is_included, plain, redirect
 from .served import ServedSite
 from .visits import Visits
 
@@ -82,13 +82,12 @@ class Application:
         self._sites: _Sites | None = None
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        request = Request(environ)
         try:
-            response = self._respond(request)
+            response = self._respond(environ)
         except Exception as error:
             log.error("%s", error, exc_info=not isinstance(error, AdaptiveError))
             response = plain(HTTPStatus.SERVICE_UNAVAILABLE)
-        if request.is_included and response.status != HTTPStatus.OK:
+        if is_included(environ) and response.status != HTTPStatus.OK:
             response = Response("")  # Apache would print an error in the middle of the page.
         body = response.body.encode(errors="replace")
         headers = [
@@ -106,11 +105,12 @@ class Application:
         start_response(f"{response.status.value} {response.status.phrase}", headers)
         return [] if environ["REQUEST_METHOD"] == "HEAD" else [body]
 
-    def _respond(self, request: Request) -> Response:
+    def _respond(self, environ: WSGIEnvironment) -> Response:
         settings, sites = self._settings.get(), self._sites
         if sites is None or sites.settings is not settings:
             sites = self._sites = _Sites(settings)
-        served = sites.by_vhost[request.environ["SERVER_NAME"]]
+        request = Request(environ, settings.mount)
+        served = sites.by_vhost[environ["SERVER_NAME"]]
         if served is None:
             return plain(HTTPStatus.NOT_FOUND)
         served.refresh()

@@ -16,9 +16,11 @@ _MOST_FORM_BYTES = 4096
 
 
 class Request:
-    def __init__(self, environ: WSGIEnvironment) -> None:
+    def __init__(self, environ: WSGIEnvironment, mount: str = "") -> None:
         self.environ = environ
-        self.path: str = environ.get("PATH_INFO", "")
+        # How Apache splits the URL between these two depends on the vhost.
+        path: str = environ.get("SCRIPT_NAME", "") + environ.get("PATH_INFO", "")
+        self.path = path.removeprefix(mount)
         self.query = _fields(environ.get("QUERY_STRING", ""))
         self.cookies: str = environ.get("HTTP_COOKIE", "")
 
@@ -37,7 +39,7 @@ class Request:
 
     @property
     def is_included(self) -> bool:
-        return self.environ.get("SERVER_PROTOCOL") == "INCLUDED"
+        return is_included(self.environ)
 
     @property
     def is_same_origin(self) -> bool:
@@ -57,6 +59,11 @@ class Request:
         length = self.environ.get("CONTENT_LENGTH", "")
         size = min(int(length), _MOST_FORM_BYTES) if length.isdecimal() else 0
         return _fields(self.environ["wsgi.input"].read(size).decode("latin-1"))
+
+
+def is_included(environ: WSGIEnvironment) -> bool:
+    """Whether this is a server-side include in another page."""
+    return environ.get("SERVER_PROTOCOL") == "INCLUDED"
 
 
 def _fields(encoded: str) -> dict[str, str]:

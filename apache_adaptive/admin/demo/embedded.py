@@ -68,7 +68,7 @@ class EmbeddedServer:
             return start_response(status, headers, exc_info)
 
         if f"{request.path}/".startswith(f"{mount}/"):
-            return self._application(environ | {"PATH_INFO": request.path[len(mount) :]}, start)
+            return self._application(environ, start)
         status, headers, body = self._file(request.path.encode("latin-1").decode(errors="replace"))
         start(status, headers)
         return [body]

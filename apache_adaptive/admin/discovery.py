@@ -1,0 +1,149 @@
+"""The sites and logs that Apache's configuration describes."""
+
+import re
+import socket
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from ..logs.formats import NICKNAMES
+from .httpd import Directive, HttpdConfig
+from .httpd_settings import RemoteIpUse
+
+_ANY_ADDRESS = ("*", "_default_", "0.0.0.0", "[::]", "")
+
+
+@dataclass(frozen=True)
+class Vhost:
+    name: str
+    aliases: tuple[str, ...]
+    origin: str
+    connect: str
+    address_header: str | None
+    redirects_to: str | None
+    section: Directive
+
+
+@dataclass(frozen=True)
+class Log:
+    """`site` is None where each line names its own vhost."""
+
+    file: Path
+    layout: str
+    site: str | None
+
+    def with_rotated(self) -> list[Path]:
+        rotated = re.compile(rf"{re.escape(self.file.name)}([.-][\d-]+)?(\.gz|\.bz2|\.xz)?")
+        folder = self.file.parent
+        return sorted(f for f in folder.glob("*") if rotated.fullmatch(f.name) and f.is_file())
+
+
+def vhosts(config: HttpdConfig) -> list[Vhost]:
+    """Without any, the main server is the site."""
+    sections = config.server.direct("virtualhost") or [config.server]
+    return [_vhost(config, section) for section in sections]
+
+
+def find_sites(config: HttpdConfig) -> dict[str, Vhost]:
+    """Vhosts of one name are one site, which HTTPS speaks for. One that only redirects to another
+    site becomes an alias of it."""
+    everything, sites = vhosts(config), {}
+    for vhost in sorted(everything, key=lambda v: (v.redirects_to is None, v.origin[4] == "s")):
+        sites[vhost.name] = vhost
+    for vhost in list(sites.values()):
+        if vhost.redirects_to not in (None, vhost.name):
+            del sites[vhost.name]
+    for name, site in sites.items():
+        own = (
+            v
+            for v in everything
+            if name == v.name or (v.name not in sites and name == v.redirects_to)
+        )
+        aliases = {alias for vhost in own for alias in (vhost.name, *vhost.aliases)} - sites.keys()
+        sites[name] = replace(site, aliases=tuple(sorted(aliases)))
+    return dict(sorted(sites.items()))
+
+
+def find_logs(config: HttpdConfig) -> Iterator[tuple[Log, list[str]]]:
+    """Each log file, with the sites that write to it."""
+    sites, writers = find_sites(config), defaultdict(set)
+    for vhost in vhosts(config):
+        own = _logs(config, vhost.section)
+        is_main = vhost.section is config.server
+        inherited = _logs(config, config.server, only_global=bool(own)) if not is_main else []
+        for log in [*own, *inherited] if vhost.name in sites else ():
+            writers[log].add(vhost.name)
+    for (file, layout), names in writers.items():
+        site = None if "%v" in layout or len(names) > 1 else min(names)
+        yield Log(file, layout, site), sorted(names)
+
+
+def remoteip_use(config: HttpdConfig) -> RemoteIpUse:
+    def is_theirs(directive: Directive) -> bool:
+        return directive.name.startswith("remoteip") and not _is_ours(config, directive)
+
+    return RemoteIpUse(
+        for_server=any(map(is_theirs, config.server.direct("remoteipheader"))),
+        anywhere=any(map(is_theirs, config.server.everything())),
+    )
+
+
+def _is_ours(config: HttpdConfig, directive: Directive) -> bool:
+    return directive.place.startswith(f"{config.defines.get('ADAPTIVE_CONF')}/")
+
+
+def _vhost(config: HttpdConfig, section: Directive) -> Vhost:
+    server = config.server
+    written = section.last_word("servername") or config.vhost_names.get(section.place)
+    name = urlsplit("//" + (written or socket.getfqdn()).rpartition("//")[2]).hostname or ""
+    is_secure = (section.last_word("sslengine") or "").lower() == "on"
+    address, port = _listening(server, section, "443" if is_secure else "80")
+    scheme, usual_port = ("https", "443") if is_secure else ("http", "80")
+    headers = [*server.direct("remoteipheader"), *section.direct("remoteipheader")]
+    theirs = [header.words[0] for header in headers if not _is_ours(config, header)]
+    aliases = (word.lower() for each in section.direct("serveralias") for word in each.words)
+    return Vhost(
+        name=name,
+        aliases=tuple(alias for alias in aliases if not re.search(r"[*?]", alias)),
+        origin=f"{scheme}://{name}" + f":{port}" * (port != usual_port),
+        connect=f"{address}:{port}",
+        address_header=theirs[-1] if theirs else None,
+        redirects_to=_redirect_target(section),
+        section=section,
+    )
+
+
+def _listening(server: Directive, section: Directive, usual_port: str) -> tuple[str, str]:
+    listens = [each.words[0].rpartition(":")[::2] for each in server.direct("listen")]
+    written = re.fullmatch(r"(.*?)(?::(\d+|\*))?", section.words[0] if section.words else "*")
+    assert written
+    address, port = written[1], written[2]
+    if port in (None, "*"):
+        ports = [port for _, port in listens]
+        port = usual_port if usual_port in ports or not ports else ports[0]
+    if address in _ANY_ADDRESS:
+        address = next((bound for bound, listened in listens if listened == port), "")
+    return "127.0.0.1" if address in _ANY_ADDRESS else address, port
+
+
+def _redirect_target(section: Directive) -> str | None:
+    for directive in (*section.direct("redirect"), *section.direct("redirectpermanent")):
+        if directive.words[-2:-1] == ["/"]:
+            return urlsplit(directive.words[-1]).hostname
+    return None
+
+
+def _logs(
+    config: HttpdConfig, section: Directive, only_global: bool = False
+) -> list[tuple[Path, str]]:
+    formats = (*config.server.direct("logformat"), *section.direct("logformat"))
+    layouts = NICKNAMES | {[*each.words, ""][1]: each.words[0] for each in formats}
+    kinds = ("globallog",) if only_global else ("customlog", "transferlog", "globallog")
+    found = []
+    for directive in (each for kind in kinds for each in section.direct(kind)):
+        file, layout, *_ = *directive.words, ""
+        if not file.startswith(("|", "/dev/")):
+            found.append((config.root / file, layouts.get(layout) or layout or NICKNAMES["common"]))
+    return found

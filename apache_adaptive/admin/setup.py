@@ -1,0 +1,212 @@
+"""From an installed package to a working site, and back."""
+
+import difflib
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..config import Settings, load_settings
+from ..errors import AdaptiveError, ApacheError, FetchError
+from ..logs.formats import compile_format
+from . import system
+from .discovery import Vhost, find_logs, find_sites, remoteip_use
+from .editing import has_section, with_entries
+from .httpd import HttpdConfig, inspect_httpd
+from .httpd_settings import SERVICE_USER, Runtime, httpd_settings
+from .probing import check_site, get
+
+_COOKIE_QUESTION = (
+    "Visitors get a random first-party cookie, unless they send Sec-GPC or DNT. Set it always, "
+    "only after your consent banner has set a cookie, or never (none)?"
+)
+_RELOAD_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Dialogue:
+    """`confirm` and `choose` take the question, and give the default if there is nobody to ask."""
+
+    tell: Callable[[str], None]
+    confirm: Callable[[str, bool], bool]
+    choose: Callable[[str, list[str]], str]
+
+
+def set_up(config: Path, state_dir: Path | None, dialogue: Dialogue, dry_run: bool) -> bool:
+    """Returns whether every site works."""
+    _require_package()
+    httpd, settings = inspect_httpd(), load_settings(config, state_dir)
+    text = config.read_text("utf-8-sig")
+    edited = _with_answers(text, settings, httpd, dialogue)
+    modules = sorted(system.MODULES.keys() - httpd.modules)
+    steps = [
+        f"Add to {config}:\n" + "\n".join(_added_lines(text, edited)) if edited != text else "",
+        f"Enable the modules {', '.join(modules)}." if modules else "",
+        f"Write {system.GENERATED_FILE}, enable the snippet, and reload Apache gracefully.",
+        "Import the existing logs, mine, and start the service.",
+    ]
+    dialogue.tell("\n".join(filter(None, steps)))
+    if dry_run or not dialogue.confirm("Go ahead?", True):
+        dialogue.tell("Nothing was changed.")
+        return True
+
+    with system.Changes() as changes:
+        changes.on_failure(lambda: _reload_after_rollback(dialogue))
+        changes.write(config, edited, 0o640)
+        settings = load_settings(config, state_dir)
+        serving = _sites_that_answer(settings)
+        runtime = Runtime.current((SERVICE_USER, SERVICE_USER))
+        _prepare_state(settings)
+        generated = httpd_settings(settings, config, runtime, remoteip_use(httpd))
+        changes.write(system.GENERATED_FILE, generated, 0o600)
+        changes.record_modules(modules)
+        for module in modules:
+            changes.switch("mod", module, on=True)
+        if not system.snippet_is_enabled():
+            changes.switch("conf", system.NAME, on=True)
+        system.reload_apache()
+        _wait_until_serving(settings, serving)
+
+    command = [sys.executable, "-m", "apache_adaptive", "--config", str(config)]
+    command += ["--state-dir", str(settings.state_dir)]
+    _import_logs(command, settings, httpd, dialogue)
+    subprocess.run([*command, "mine"], stdout=sys.stderr, cwd="/")
+    if system.has_systemd():
+        system.run("systemctl", "enable", "--now", system.NAME)
+    else:
+        dialogue.tell("There is no systemd here, so keep `apache-adaptive mine --watch` running.")
+    return _report(settings, dialogue)
+
+
+def undo(dialogue: Dialogue, dry_run: bool) -> None:
+    """The settings and the data stay; purging the package removes those."""
+    _require_package()
+    dialogue.tell("Stop the service, disable the snippet and unused modules, and reload Apache.")
+    if dry_run or not dialogue.confirm("Go ahead?", True):
+        return dialogue.tell("Nothing was changed.")
+    with system.Changes() as changes:
+        if system.snippet_is_enabled():
+            changes.switch("conf", system.NAME, on=False)
+        changes.write(system.GENERATED_FILE, None, 0o600)
+        # The site may have come to rely on a module since.
+        in_use = [directive.name for directive in inspect_httpd().server.everything()]
+        for module in system.modules_we_enabled():
+            if not any(re.fullmatch(system.MODULES[module], name) for name in in_use):
+                changes.switch("mod", module, on=False)
+        changes.write(system.RECORD_FILE, None, 0o644)
+        system.reload_apache()
+    if system.has_systemd():
+        system.run("systemctl", "disable", "--now", system.NAME)
+    return dialogue.tell("Done. The settings and the recorded visits are kept until you purge.")
+
+
+def _require_package() -> None:
+    if not system.SNIPPET.exists():
+        raise ApacheError("setup needs the Debian package; docs/installing.md has the other way")
+    if os.geteuid() != 0:
+        raise ApacheError("setup changes Apache's configuration; run it with sudo")
+
+
+def _with_answers(text: str, settings: Settings, httpd: HttpdConfig, dialogue: Dialogue) -> str:
+    known = {name for site in settings.sites.values() for name in site.host_names}
+    entries = {
+        name: _entry(vhost, dialogue.confirm(f"Use it on {vhost.origin}?", True))
+        for name, vhost in find_sites(httpd).items()
+        if name not in known
+    }
+    if not has_section(text, "cookie"):
+        mode = dialogue.choose(_COOKIE_QUESTION, ["always", "consent", "none"])
+        consent = {"consent": settings.cookie.consent} if mode == "consent" else {}
+        text = with_entries(text, "cookie", {"mode": mode, **consent})
+    return with_entries(text, "sites", entries)
+
+
+def _entry(vhost: Vhost, enabled: bool) -> dict[str, object]:
+    entry = {
+        "origin": vhost.origin,
+        "connect": vhost.connect,
+        "aliases": list(vhost.aliases),
+        "address_header": vhost.address_header,
+    }
+    return {key: value for key, value in entry.items() if value} | (
+        {} if enabled else {"enabled": False}
+    )
+
+
+def _added_lines(before: str, after: str) -> list[str]:
+    changes = difflib.ndiff(before.splitlines(), after.splitlines())
+    return [f"    {line[2:]}" for line in changes if line.startswith("+ ") and line[2:]]
+
+
+def _prepare_state(settings: Settings) -> None:
+    if not settings.state_dir.exists():
+        settings.state_dir.mkdir(0o750, parents=True)
+        shutil.chown(settings.state_dir, SERVICE_USER, SERVICE_USER)
+
+
+def _sites_that_answer(settings: Settings) -> set[str]:
+    answering = set()
+    for name, site in settings.sites.items():
+        with suppress(FetchError):
+            answering |= {name} if site.origin and get(site, "/").status < 500 else set()
+    return answering
+
+
+def _wait_until_serving(settings: Settings, before: set[str]) -> None:
+    deadline = time.monotonic() + _RELOAD_SECONDS
+    time.sleep(1)  # Until then, it may be the old workers that answer.
+    while broken := before - _sites_that_answer(settings):
+        if time.monotonic() > deadline:
+            raise ApacheError(f"after the reload, {', '.join(sorted(broken))} stopped answering")
+        time.sleep(0.5)
+
+
+def _reload_after_rollback(dialogue: Dialogue) -> None:
+    with suppress(AdaptiveError):
+        system.reload_apache()
+    dialogue.tell("Something failed, so every change has been taken back.")
+
+
+def _import_logs(
+    command: list[str], settings: Settings, httpd: HttpdConfig, dialogue: Dialogue
+) -> None:
+    """One log for each site, as a second would hold the same requests under other keys."""
+    done: set[str] = set()
+    for log, names in sorted(
+        find_logs(httpd), key=lambda found: "agent" not in found[0].layout.lower()
+    ):
+        wanted = {name for name in names if settings.site_serving(name)} - done
+        files = [str(file) for file in log.with_rotated()]
+        if not wanted or not files or not _is_usable(log.layout):
+            continue
+        if log.site is None and "%v" not in log.layout:
+            dialogue.tell(f"{log.file} is not imported: several sites share it, and it names none.")
+            continue
+        dialogue.tell(f"Importing {log.file}*")
+        options = ["--log-format", log.layout, *(["--site", log.site] if log.site else [])]
+        subprocess.run([*command, "import", *options, *files], stdout=sys.stderr, cwd="/")
+        done |= wanted
+
+
+def _is_usable(layout: str) -> bool:
+    try:
+        compile_format(layout)
+    except AdaptiveError:
+        return False
+    return True
+
+
+def _report(settings: Settings, dialogue: Dialogue) -> bool:
+    httpd, works = inspect_httpd(), True
+    for site in settings.sites.values():
+        findings = list(check_site(settings, site, httpd)) if site.enabled else []
+        works &= all(finding.is_ok for finding in findings)
+        for finding in (each for each in findings if not each.is_ok or each is findings[-1]):
+            dialogue.tell(finding.text if finding.is_ok else f"{site.name}: {finding.text}")
+    return works
