@@ -22,6 +22,7 @@ lint: .venv/newest/installed
 bench: .venv/newest/installed
 	packaging/install-packages goaccess time wrk
 	$(NEWEST)/pip install -q -e ".[bench]"
+	$(NEWEST)/python -m compileall -q apache_adaptive
 	$(NEWEST)/python -m benchmarks $(DATA) $(ONLY)
 
 deb:

@@ -32,7 +32,7 @@ def runtime():
 def rig(runtime):
     rig = Rig(runtime)
     yield rig
-    if rig.apache:
+    if rig.apache and rig.apache.error_log.exists():
         print(rig.apache.error_log.read_text(errors="replace")[-4000:])  # Shown on a failure.
     rig.close()
 

@@ -132,6 +132,11 @@ class Rig:
         draft.replace(self.config)
 
     def start(self):
+        self.configure()
+        self.apache.start()
+        return self
+
+    def configure(self):
         self.save_settings()
         self.cli("import", "-")  # Makes the secret, as the user that owns the state.
         generated = httpd_settings(
@@ -161,8 +166,6 @@ class Rig:
         self.apache = PrivateApache(
             self.folder, self.port, self.runtime, configuration, self.modules
         )
-        self.apache.start()
-        return self
 
     def mine(self):
         return self.cli.lines("mine", "--json")[0]

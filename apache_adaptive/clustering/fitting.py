@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints, largest
+from ..arrays import Flags, Floats, Ints, largest
 from .alternation import alternate, most_central
 from .dissimilarity import Dissimilarity, Objects, Precomputed
 from .fuzzy import memberships, untrimmed
@@ -75,12 +75,12 @@ def fit(
     else:
         medoids = refine(objects, medoids, options.trim, GENTLE if len(start) else THOROUGH, rng)
     if options.clusters is None:
-        medoids = _merge(objects, weights.sum(), medoids, len(start), options)
+        medoids = _merge(objects, weights.sum(), medoids, start, options)
     # Sorted, so that a tie between medoids is settled the same way whatever their history.
     return _assign(everything, np.sort(medoids), options)
 
 
-def _merge(objects: Objects, total: float, medoids: Ints, previous: int, options: Options) -> Ints:
+def _merge(objects: Objects, total: float, medoids: Ints, start: Ints, options: Options) -> Ints:
     distances = objects.to(medoids)
     labels = distances.argmin(axis=1)
     if options.merging == "jump":
@@ -89,7 +89,7 @@ def _merge(objects: Objects, total: float, medoids: Ints, previous: int, options
         all_labels, weights = np.full(len(objects.space), -1), np.zeros(len(objects.space))
         all_labels[objects.rows], weights[objects.rows] = labels, objects.weights * total
         apart = separation(objects.space, all_labels, len(medoids), weights)
-        groups = merge_overlapping(apart, np.arange(len(medoids)) < previous)
+        groups = merge_overlapping(apart, _established(objects.space, medoids, start))
     kept, first = np.unique(groups, return_index=True)
     kept, first = kept[kept >= 0], first[kept >= 0]
     # Only a group made of several clusters needs a new centre.
@@ -101,6 +101,19 @@ def _merge(objects: Objects, total: float, medoids: Ints, previous: int, options
             eligible[largest(central, 8), column] = True
     medoids = most_central(objects, pull, eligible, medoids[first])
     return alternate(objects, medoids, options) if options.algorithm == "fcmdd" else medoids
+
+
+def _established(space: Dissimilarity, medoids: Ints, start: Ints) -> Flags:
+    """The medoids that stand where one of `start` stood, or at least nearer to it than to any
+    other medoid. One that was swapped to somewhere new is a newcomer."""
+    established = np.zeros(len(medoids), dtype=bool)
+    if len(start):
+        distances = space.between(start, medoids)
+        own = np.diagonal(distances)
+        established[: len(own)] = (own <= distances.min(axis=1)[: len(own)]) & (
+            own < distances.mean() / 2 + 1e-9
+        )
+    return established
 
 
 def _assign(objects: Objects, medoids: Ints, options: Options) -> Clustering:

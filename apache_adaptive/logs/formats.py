@@ -192,6 +192,8 @@ def _field_shape(directive: str, following: _Token | None) -> str:
     letter = directive[-1]
     if letter in "sbBDIOSTkp":
         return r"(?:\d++|-)"
+    if letter == "q":
+        return r"(?:\?\S*?)?"
     if stop in ('"', "\t"):
         return f"[^{stop}]*+"
     if letter == "U":

@@ -38,7 +38,7 @@ class Requests:
         self._dropped: dict[tuple[str, str], set[int]] = defaultdict(set)
 
     def target(self, line: str | None) -> Target:
-        request = _REQUEST.fullmatch(_ESCAPE.sub(_unescape, line or ""))
+        request = _REQUEST.fullmatch(unescaped(line or ""))
         name = request and self._rules.name(request[2])
         if not request or not name:
             return Target(None, "no usable request")
@@ -79,6 +79,10 @@ def query_hint(parameters: Iterable[str]) -> str:
         "This site seems to tell its pages apart by query parameters, which are dropped. Set "
         f"pages.keep_query: [{', '.join(sorted(parameters))}], before importing any logs."
     )
+
+
+def unescaped(field: str) -> str:
+    return _ESCAPE.sub(_unescape, field)
 
 
 def _unescape(escape: re.Match[str]) -> str:

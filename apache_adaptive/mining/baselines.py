@@ -50,7 +50,7 @@ def simple_baselines(training: Sessions, page_count: int) -> dict[str, Method]:
 
 def topped_up(training: Sessions, page_count: int) -> Callable[[Case, Iterable[int]], list[int]]:
     visits = np.asarray(page_sets(training.pages, training.bounds, page_count).sum(axis=0)).ravel()
-    popular = largest(visits, _DEPTH).tolist()
+    popular = [page for page in largest(visits, _DEPTH).tolist() if visits[page]]
 
     def top(case: Case, ranked: Iterable[int]) -> list[int]:
         seen = set(case.visit.current)

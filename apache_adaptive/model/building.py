@@ -49,9 +49,11 @@ def build_model(
     public[numbers] = True
     links = _renumbered(structure.links, numbers, count)
     popular, recent = _priors(evidence, numbers, links, count)
+    # A URL that has only ever been refused or redirected is no page.
+    real = public | (evidence.visitors.dense(count) > 0)
     later = evidence.later.matrix(count)
     pairs, follows_two = _by_pair(evidence.next_two, count)
-    folder, folders = _folders(structure.tree, np.sqrt(popular) * (1 + 9 * public))
+    folder, folders = _folders(structure.tree, np.sqrt(popular) * (real + 9 * public))
     visits = page_counts(audiences.space.sets, audiences.of_set, counted, len(audiences.ids))
     matrices = [
         _shares(evidence.next.matrix(count)),
@@ -61,7 +63,7 @@ def build_model(
         _shares(folders, doubt=0),
         _shares(follows_two, doubt=_PAIR_DOUBT),
         _shares(visits, length=_POPULAR_LENGTH),
-        _popular_lists(popular + recent, public),
+        _popular_lists(popular + recent, real, public),
     ]
     terms = audiences.space.page_terms(np.arange(count), audiences.medoid_sets)
     return Model(
@@ -132,6 +134,7 @@ def _folders(tree: UrlTree, appeal: Floats) -> tuple[Ints, Sparse]:
     # /topic/post/ has nothing under it, so its neighbours are those of /topic/.
     alone = np.diff(folders.indptr)[own[is_index]] == 1
     own[pages[is_index][alone]] = rows[len(pages) :][alone]
+    folders.eliminate_zeros()
     return own, folders
 
 
@@ -147,9 +150,10 @@ def _telling_links(links: Sparse) -> Sparse:
     return sparse.csr_matrix((values, links.indices, links.indptr), links.shape)
 
 
-def _popular_lists(popularity: Floats, public: Flags) -> Sparse:
+def _popular_lists(popularity: Floats, real: Flags, public: Flags) -> Sparse:
     """All pages, then public ones; each short and long."""
-    rankings = [largest(popularity * shown, _LONG_POPULAR_LENGTH) for shown in (1, public)]
+    choices = (np.flatnonzero(real), np.flatnonzero(public))
+    rankings = [pages[largest(popularity[pages], _LONG_POPULAR_LENGTH)] for pages in choices]
     lists = [ranking[:length] for ranking in rankings for length in (_POPULAR_LENGTH, None)]
     pages, bounds = np.concatenate(lists), bounds_of(np.array([len(each) for each in lists]))
     return sparse.csr_matrix((np.ones(len(pages)), pages, bounds), (len(lists), len(popularity)))

@@ -1,6 +1,7 @@
 """Reading another search engine's answer: OpenSearch RSS or Atom, or JSON."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -59,7 +60,8 @@ def without_markup(text: str, length: int) -> str:
         root = etree.fromstring(f"<body>{text}".encode(), parser)
         etree.strip_elements(root, "script", "style", with_tail=False)
         text = etree.tostring(root, method="text", encoding="unicode")
-    return shorten(text, length)
+    # Xapian Omega escapes its highlighting twice.
+    return shorten(re.sub("</?strong>", "", text), length)
 
 
 def _result(url: str, title: str, snippet: str) -> Result:

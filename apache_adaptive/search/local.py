@@ -17,11 +17,11 @@ from .results import Hit
 # Title, name, headings, body. FTS5 fixes k1 at 1.2, where a few mentions already count as much as
 # a hundred; weights this small have the effect of a larger k1.
 _RANKED = """
-    SELECT rowid, -bm25(words, 0.3, 0.1, 0.2, 0.025) AS score FROM words
+    SELECT rowid, -bm25(words, 0.05, 0.02, 0.1, 0.005) AS score FROM words
     WHERE words MATCH ? ORDER BY score DESC LIMIT ?
 """
 _LONGEST_SECONDS = 2
-_TITLE_BONUS, _NAME_BONUS = 0.35, 0.12
+_TITLE_BONUS, _NAME_BONUS = 0.25, 0.1
 _POPULARITY_BONUS = 0.05
 _MENTIONS_TRIED = 8
 

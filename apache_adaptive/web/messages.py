@@ -18,9 +18,9 @@ _MOST_FORM_BYTES = 4096
 class Request:
     def __init__(self, environ: WSGIEnvironment, mount: str = "") -> None:
         self.environ = environ
-        # How Apache splits the URL between these two depends on the vhost.
-        path: str = environ.get("SCRIPT_NAME", "") + environ.get("PATH_INFO", "")
-        self.path = path.removeprefix(mount)
+        # How Apache splits the URL between these depends on the vhost; an include is not split.
+        rest = "" if is_included(environ) else environ.get("PATH_INFO", "")
+        self.path: str = (environ.get("SCRIPT_NAME", "") + rest).removeprefix(mount)
         self.query = _fields(environ.get("QUERY_STRING", ""))
         self.cookies: str = environ.get("HTTP_COOKIE", "")
 

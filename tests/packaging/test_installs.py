@@ -14,8 +14,8 @@ pytestmark = pytest.mark.packaging
 PROJECT = Path(__file__).parents[2]
 
 
-def run(*command, **options):
-    subprocess.run(list(map(str, command)), check=True, **options)
+def run(*command):
+    subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

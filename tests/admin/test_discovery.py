@@ -1,0 +1,66 @@
+import pytest
+import yaml
+
+from apache_adaptive.admin.discovery import find_logs, find_sites, remoteip_use
+from apache_adaptive.admin.editing import with_entries
+from apache_adaptive.admin.httpd import inspect_httpd
+
+
+def test_sites_and_logs_come_from_apaches_own_view(rig):
+    rig.server = r"""
+        Listen 127.0.0.1:8443
+        Define SHOP shop.example
+        LogFormat "%v %h %t \"%r\" %>s" named
+        CustomLog all.log named
+        <VirtualHost 127.0.0.1:8443>
+            ServerName https://${SHOP}:443
+            ServerAlias *.shop.example store.example
+            RemoteIPHeader X-Client
+        </VirtualHost>
+        <VirtualHost *:@PORT@>
+            ServerName example.edu
+            Redirect permanent / http://www.example.edu/
+        </VirtualHost>
+    """
+    rig.configure()
+    config = inspect_httpd(rig.apache.file)
+    sites = {
+        name: (s.origin, s.connect, s.aliases, s.address_header)
+        for name, s in find_sites(config).items()
+    }
+    assert sites == {
+        "shop.example": (
+            "http://shop.example:8443",
+            "127.0.0.1:8443",
+            ("store.example",),
+            "X-Client",
+        ),
+        "www.example.edu": (
+            f"http://www.example.edu:{rig.port}",
+            f"127.0.0.1:{rig.port}",
+            ("example.edu",),
+            None,
+        ),
+    }
+    logs = {log.file.name: (log.site, "User-Agent" in log.layout) for log, _ in find_logs(config)}
+    assert logs == {"access.log": ("www.example.edu", True), "all.log": (None, False)}
+    assert (remoteip_use(config).for_server, remoteip_use(config).anywhere) == (False, True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "# note\nmount: /a",
+        "sites:  # note\n    old: {}\nmount: /a\n",
+        "sites:\n# note\nmount: /a\n",
+        "sites:",
+    ],
+)
+def test_additions_keep_what_the_operator_wrote(text):
+    edited = with_entries(text, "sites", {"new": {"aliases": ["x"]}})
+    before = yaml.safe_load(text) or {}
+    assert yaml.safe_load(edited) == before | {
+        "sites": (before.get("sites") or {}) | {"new": {"aliases": ["x"]}}
+    }
+    assert ("# note" in edited) == ("# note" in text)

@@ -1,0 +1,113 @@
+"""Each fault that `doctor` names, planted and found."""
+
+import json
+import os
+import subprocess
+import time
+
+import pytest
+
+from apache_adaptive.admin import private_apache
+from tests.logs_by_hand import FIREFOX, Command, eventually
+from tests.rig import SITE, sections
+
+
+def doctor(rig):
+    command = Command([*rig.runtime.interpreter(), "-m", "apache_adaptive", "--config", rig.config])
+    done = command.run("doctor", "--httpd-config", rig.apache.file)
+    failures = "FAIL" + done.stdout.partition("FAIL")[2] if "FAIL" in done.stdout else ""
+    assert done.returncode == bool(failures), done.stderr
+    return failures or done.stdout
+
+
+def running(rig):
+    rig.write(sections()).start().mine()
+    rig.watch()
+    eventually((rig.state / "miner.lock").exists)
+    return rig
+
+
+def test_probe_is_found_at_each_stage(rig):
+    report = doctor(running(rig))
+    assert (
+        "FAIL" not in report and "reached the store" in report and "miner saw the probe" in report
+    )
+    assert rig.cli.sessions() == [] and rig.cli.json("status")["consumers"] == 1
+
+
+def test_missing_module(rig, monkeypatch):
+    monkeypatch.setattr(
+        private_apache, "_MODULES", private_apache._MODULES.replace("usertrack", "")
+    )
+    assert "a2enmod usertrack" in doctor(running(rig))
+
+
+@pytest.mark.parametrize(
+    ("vhost", "fix"),
+    [
+        ("RewriteEngine on\nRewriteRule ^ /index.html [PT]", "RewriteRule ^/adaptive(/|$) - [L]"),
+        ("<Location />\nProxyPass http://127.0.0.1:9/\n</Location>", "<Location /adaptive>"),
+        ("RemoteIPHeader X-Client", "address_header"),
+    ],
+)
+def test_vhost_that_gets_in_the_way_and_the_printed_fix(rig, vhost, fix):
+    rig.vhost, rig.modules = vhost, "mpm_event proxy proxy_http"
+    report = doctor(running(rig))
+    assert fix in report
+    if "shadows" in report:
+        lines = "\n".join(line for line in report.splitlines() if line.startswith("    "))
+        fixed = f"{lines}\n{vhost}" if "Rewrite" in fix else f"{vhost}\n{lines}"
+        rig.apache.file.write_text(rig.apache.file.read_text().replace(vhost, fixed))
+        rig.apache.reload()
+        eventually(lambda: "sees" in rig.visitor().get("/adaptive/canary").text)
+
+
+def test_buffered_logs(rig):
+    rig.before_snippet = "BufferedLogs On"
+    report = doctor(running(rig))
+    assert "BufferedLogs" in report and "did not reach the store" in report
+
+
+def test_permissions(rig):
+    running(rig).visitor().browse("/")
+    eventually(rig.events)
+    os.chown(rig.state / "store" / "ledger.sqlite", 0, 0)
+    assert "chown -R nobody:" in doctor(rig)
+
+
+def test_yaml_that_apache_has_not_been_given(rig):
+    running(rig).settings["sessions"] = {"retention": "30d"}
+    rig.save_settings()
+    assert "ADAPTIVE_COOKIE_SECONDS differs from the YAML" in doctor(rig)
+
+
+def test_proxy_without_mod_remoteip(rig):
+    running(rig)
+    for number in range(20):
+        rig.visitor(User_Agent=f"{FIREFOX}.{number}").browse("/")
+    eventually(lambda: rig.visitor().browse("/") and "mod_remoteip" in rig.cli.run("status").stdout)
+    assert "set up mod_remoteip" in doctor(rig)
+
+
+def test_stale_snapshot(rig):
+    rig.write(sections()).start().mine()
+    (manifest,) = rig.state.glob("sites/*/snapshots/*/manifest.json")
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"made": time.time() - 9999}))
+    os.utime(rig.state / "sites" / SITE / "lock", (0, 0))
+    rig.visitor().browse("/")
+    report = doctor(rig)
+    assert "snapshot is stale" in report and "miner is not running" in report
+    assert rig.cli.run("status").returncode == 1
+
+
+def test_unreachable_origin(rig):
+    running(rig).apache.stop()
+    assert "origin is unreachable" in doctor(rig)
+    eventually(lambda: rig.cli.run("status").returncode == 2)
+
+
+def test_low_disk(rig, request):
+    options = f"size=50m,mode=755,uid={rig.state.stat().st_uid},gid={rig.state.stat().st_gid}"
+    subprocess.run(["mount", "-t", "tmpfs", "-o", options, "tmpfs", rig.state], check=True)
+    request.addfinalizer(lambda: subprocess.run(["umount", "-l", rig.state], check=True))
+    assert "the disk is low" in doctor(running(rig))

@@ -1,0 +1,63 @@
+"""In Chromium, on real Apache."""
+
+import pytest
+from playwright.sync_api import expect
+
+from apache_adaptive.store import kinds
+from tests.logs_by_hand import eventually
+from tests.rig import html, sections
+
+STRICT = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self'; require-trusted-types-for 'script'"
+
+
+@pytest.fixture
+def site(rig):
+    rig.vhost = f'Include @CONF@/widget.conf\nHeader always set Content-Security-Policy "{STRICT}"'
+    rig.write(sections() | {"favicon.ico": b""}).start().mine()
+    return rig
+
+
+def test_widget_follows_the_visit_and_forget_me_ends_that(site, tab):
+    complaints = []
+    tab.on("console", lambda message: complaints.append(message.text))
+    for page in ("/law/0.html", "/law/1.html"):
+        tab.goto(site.url + page)
+    links = tab.locator(".adaptive-widget li a")
+    expect(links).to_have_count(5, timeout=2000)
+    assert all(link.get_attribute("href").startswith("/law/") for link in links.all())
+    links.first.click()
+    eventually(lambda: kinds.CLICK in [event[3] for event in site.events()])
+
+    tab.goto(f"{site.url}/adaptive/")
+    expect(tab.locator("h1")).to_have_text("Pages for you")
+    tab.get_by_role("button", name="Forget me").click()
+    expect(tab.locator("h1")).to_have_text("Popular pages")
+    expect(tab.get_by_role("status")).to_contain_text("erased")
+    assert complaints == []
+
+
+def test_visitor_with_gpc_gets_suggestions_but_no_cookie(site, tab):
+    tab.set_extra_http_headers({"Sec-GPC": "1"})
+    tab.goto(f"{site.url}/sea/0.html")
+    expect(tab.locator(".adaptive-widget li a").first).to_contain_text("sea")
+    assert tab.context.cookies() == []
+
+
+def test_widget_is_silent_when_the_handler_fails(site, tab):
+    errors = []
+    tab.on("pageerror", lambda error: errors.append(error))
+    tab.route(
+        "**/adaptive/fragment*", lambda route: route.fulfill(status=503, body="<h1>Down</h1>")
+    )
+    tab.goto(f"{site.url}/sea/0.html", wait_until="networkidle")
+    assert "Down" not in tab.content() and errors == []
+
+
+def test_adding_the_widget_harms_no_page(site):
+    script = '<script>document.write("<body></body>")</script>'
+    site.write({"long.html": html("Long", "x" * 3_000_000), "script.html": html("Script", script)})
+    site.write({"notes.txt": "</body>\n"})
+    for page in ("/long.html", "/script.html"):
+        reply = site.visitor().get(page)
+        assert reply.status == 200 and reply.text.count("widget.js") == 1
+    assert script in reply.text and site.visitor().get("/notes.txt").text == "</body>\n"

@@ -1,0 +1,160 @@
+"""The log pipe must never hurt the site."""
+
+import os
+import re
+import signal
+import socket
+import sqlite3
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
+from pathlib import Path
+
+import pytest
+
+from tests.logs_by_hand import FIREFOX, eventually
+from tests.rig import SITE, sections
+
+HEADERS = {"Host": SITE, "User-Agent": FIREFOX}
+
+
+def hammer(rig, count, name="load", padding="", midway=lambda _: None):
+    """Requests for pages that all differ, over connections that a reload may close."""
+    connection = HTTPConnection("127.0.0.1", rig.port, timeout=15)
+    for number in range(count):
+        midway(number)
+        for _ in range(3):
+            try:
+                connection.request("GET", f"/any/{name}-{number}?{padding}", headers=HEADERS)
+                response = connection.getresponse()
+                response.read()
+                break
+            except ConnectionError:
+                connection.close()
+        assert response.status == 200
+    connection.close()
+
+
+@pytest.fixture
+def site(rig):
+    rig.vhost = "AliasMatch ^/any/ @DOCROOT@/index.html\nMaxKeepAliveRequests 0"
+    return rig.write(sections())
+
+
+def test_50000_requests_across_ten_reloads_are_stored_exactly_once(site):
+    site.start()
+
+    def reload_now_and_then(number):
+        if number % 1250 == 600:
+            site.apache.reload()
+
+    with ThreadPoolExecutor(4) as pool:
+        jobs = [pool.submit(hammer, site, 12_500, "a", midway=reload_now_and_then)]
+        jobs += [pool.submit(hammer, site, 12_500, name) for name in "bcd"]
+        for job in jobs:
+            job.result()
+    logged = sorted(re.findall(r'"GET (/any/[^?]*)', site.access_log.read_text()))
+    eventually(lambda: len(site.events()) >= 50_000)
+    assert sorted(event[2] for event in site.events()) == logged and len(set(logged)) == 50_000
+
+
+@pytest.mark.parametrize("fault", ["locked store", "full disk", "broken config"])
+def test_site_answers_and_status_reports_drops(site, fault, request):
+    if fault == "full disk":
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", site.state], check=True)
+        request.addfinalizer(lambda: subprocess.run(["umount", "-l", site.state], check=True))
+        subprocess.run(["chown", ":".join(site.runtime.account), site.state], check=True)
+    site.start().visitor().browse("/")
+    eventually(site.events)
+    settings, filler = site.config.read_text(), site.state / "filler"
+    with closing(sqlite3.connect(next(site.state.glob("store/2*.sqlite")))) as lock:
+        if fault == "locked store":
+            lock.execute("BEGIN EXCLUSIVE")
+        elif fault == "full disk":
+            subprocess.run(["dd", "if=/dev/zero", f"of={filler}"], capture_output=True)
+        else:
+            site.config.write_text("mining: {clusters: many}")
+            site.apache.reload()
+        with ThreadPoolExecutor(2) as pool:  # More than the buffer holds.
+            list(pool.map(lambda name: hammer(site, 9000, name, '"' * 1000), "ab"))
+        eventually(
+            lambda: re.search(
+                r"the pipe dropped [1-9]", site.cli.run("--state-dir", site.state, "status").stdout
+            )
+        )
+    assert 1 <= site.apache.error_log.read_text().count("log lines dropped so far") <= 3
+
+    filler.unlink(missing_ok=True)
+    site.config.write_text(settings)
+    if fault == "full disk":
+        subprocess.run(["mount", "-o", "remount,size=100m", site.state], check=True)
+    eventually(lambda: site.visitor().browse("/art/") and "/art/" in {e[2] for e in site.events()})
+
+
+@pytest.mark.parametrize("missing", ["python", "user"])
+def test_site_starts_reloads_and_answers_with_the_program_missing(site, missing):
+    broken = {
+        "python": "Define ADAPTIVE_PIPE /no/such/program",
+        "user": "Define ADAPTIVE_AS_USER false",
+    }
+    site.before_snippet = broken[missing]
+    site.start()
+    hammer(site, 3000)
+    site.apache.reload()
+    hammer(site, 3000)
+    assert ("views are dropped" in site.apache.error_log.read_text()) or missing == "user"
+
+
+def test_killed_consumer_comes_back_and_nothing_runs_as_root(site):
+    site.start().visitor().browse("/")
+    eventually(site.events)
+    processes = site.descendants("-m apache_adaptive")
+    assert len(processes) >= 2 and all(Path(f"/proc/{pid}").stat().st_uid for pid in processes)
+    for pid in set(processes) - set(site.descendants("/bin/sh")):
+        os.kill(pid, signal.SIGKILL)
+    eventually(lambda: site.visitor().browse("/art/") and "/art/" in {e[2] for e in site.events()})
+
+
+def test_lines_stay_under_4096_bytes_whatever_the_request(site):
+    copy = site.state / "copy"
+    site.before_snippet = f'Define ADAPTIVE_PIPE "cat >>{copy}"'
+    site.settings["logs"] = {"trusted_proxies": ["127.0.0.1"]}
+    site.start()
+    for filler in (b'"', b"\\", b"\xff"):
+        for length in (1090, 8000):
+            names = (b"User-Agent", b"X-Forwarded-For", b"Cookie", b"Sec-Purpose", b"Referer")
+            headers = b"".join(b"%s: adaptive_id=%s\r\n" % (name, filler * 8000) for name in names)
+            with socket.create_connection(("127.0.0.1", site.port)) as link:
+                link.sendall(b"GET /any/?%s HTTP/1.0\r\n%s\r\n" % (filler * length, headers))
+                assert link.recv(100)
+    site.visitor().browse("/art/")
+    eventually(lambda: b"/art/" in copy.read_bytes())
+    assert 2500 < max(map(len, copy.read_bytes().splitlines())) < 4000
+
+
+def test_importing_a_period_that_the_pipe_recorded_adds_nothing(site):
+    site.start()
+    site.visitor().browse("/art/", "/art/1.html")
+    site.visitor(Sec_GPC="1").browse("/law/", "/law/1.html")
+    eventually(lambda: site.cli.sessions() == [["/art/", "/art/1.html"]])
+    time.sleep(0.3)
+    assert site.cli.json("import", site.access_log)["skipped"] == {"recorded by the pipe": 4}
+    assert site.cli.sessions() == [["/art/", "/art/1.html"]]
+
+
+def test_stuck_handler_does_not_hold_up_static_files(site):
+    site.start().visitor().browse("/adaptive/")
+    daemons = site.descendants("(wsgi:")
+    for pid in daemons:
+        os.kill(pid, signal.SIGSTOP)
+    try:
+        with ThreadPoolExecutor(60) as pool:
+            waiting = [pool.submit(site.visitor().get, "/adaptive/") for _ in range(60)]
+            hammer(site, 200)
+            assert not all(job.done() for job in waiting)
+            assert {job.result().status for job in waiting} <= {503, 504}
+    finally:
+        for pid in daemons:
+            os.kill(pid, signal.SIGCONT)

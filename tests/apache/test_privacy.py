@@ -1,0 +1,192 @@
+"""Nobody receives what is another's, and those who decline are not recorded."""
+
+import re
+import subprocess
+import time
+from contextlib import contextmanager
+
+import pytest
+
+from apache_adaptive.admin.private_apache import free_port
+from apache_adaptive.store import kinds
+from tests.logs_by_hand import eventually
+from tests.rig import SITE, Visitor, html, sections
+
+SAME_ORIGIN = {"Origin": f"http://{SITE}", "Content-Type": "application/x-www-form-urlencoded"}
+# An eager cache: it ignores cookies and Vary, and stores whatever is not marked private.
+VCL = """vcl 4.1;
+backend apache { .host = "127.0.0.1"; .port = "%d"; }
+sub vcl_recv { return (hash); }
+sub vcl_backend_response {
+    unset beresp.http.Vary;
+    if (beresp.http.Cache-Control ~ "private|no-store") { return (pass(1ms)); }
+    set beresp.ttl = 1h;
+    return (deliver);
+}
+"""
+
+
+@contextmanager
+def varnish(rig):
+    port, file = free_port(), rig.folder / "eager.vcl"
+    file.write_text(VCL % rig.port)
+    options = [
+        "-F",
+        "-a",
+        f"127.0.0.1:{port}",
+        "-T",
+        "none",
+        "-f",
+        file,
+        "-n",
+        rig.folder / "varnish",
+    ]
+    with subprocess.Popen(["/usr/sbin/varnishd", *options]) as cache:
+        try:
+            probe = ["curl", "-so", "/dev/null", f"http://127.0.0.1:{port}/x.css"]
+            eventually(lambda: subprocess.run(probe).returncode == 0)
+            yield lambda: Visitor(port)
+        finally:
+            cache.terminate()
+
+
+@pytest.mark.parametrize("always", ["", "always"])
+def test_shared_cache_never_passes_on_a_page_or_a_cookie(rig, always):
+    rig.vhost = f"""
+        Header {always} set Cache-Control "public, s-maxage=3600"
+        ErrorDocument 404 /index.html
+        RewriteEngine on
+        <Directory @DOCROOT@>
+            RewriteEngine on
+            RewriteRule ^pretty$ /art/5.html
+        </Directory>
+        <Directory @DOCROOT@/ssi>
+            Include @CONF@/include.conf
+        </Directory>
+    """
+    included = html("Included", '<!--#include virtual="/adaptive/fragment" -->')
+    rig.write(sections() | {"ssi/index.html": included}).start().mine()
+    personal = ("/adaptive/", "/adaptive/fragment", "/adaptive/suggestions.json?limit=4", "/ssi/")
+    with varnish(rig) as visitor:
+        targets = ("/", "/sea/", "/sea", "/missing", "/pretty", "/adaptive/nothing", *personal)
+        cookies = [visitor().get(target).header("Set-Cookie") for target in targets * 2]
+        assert all(cookies) and len({cookie.split(";")[0] for cookie in cookies}) == len(cookies)
+
+        # These two share an address and a browser.
+        people = {
+            topic: visitor().browse(f"/{topic}/0.html", f"/{topic}/1.html")
+            for topic in ("art", "law")
+        }
+        eventually(lambda: all(each.suggestions()["personalised"] for each in people.values()))
+        time.sleep(0.3)
+        for target in personal * 2:
+            for topic, person in people.items():
+                reply = person.get(target)
+                assert "no-store" in reply.header("Cache-Control")
+                assert re.search(r'"/(art|law|sea)/', reply.text)[1] == topic
+        assert visitor().suggestions("limit=4")["personalised"] is False
+        assert " " in people["art"].get("/art/1.html").header("X-Varnish")  # Site pages are cached.
+
+
+def test_include_without_its_snippet_uses_no_history(rig):
+    rig.vhost = "<Directory @DOCROOT@>\nOptions +IncludesNOEXEC\nAddOutputFilter INCLUDES .html\n</Directory>"
+    included = html("Included", '<!--#include virtual="/adaptive/fragment" -->')
+    rig.write(sections() | {"ssi.html": included}).start().mine()
+    visitor = rig.visitor().browse("/law/0.html", "/law/1.html")
+    eventually(lambda: visitor.suggestions()["personalised"])
+    assert "adaptive-widget" in visitor.get("/ssi.html").text
+    assert visitor.get("/ssi.html").text == rig.visitor().get("/ssi.html").text
+
+
+@pytest.mark.parametrize("signal", ["Sec-GPC", "DNT"])
+def test_opting_out_means_no_cookie_and_no_history(rig, signal):
+    rig.write(sections()).start().mine()
+    assert not rig.visitor(**{signal: "1"}).browse("/art/", "/adaptive/fragment?page=/art/").cookies
+    known = rig.visitor().browse("/law/", "/law/0.html")
+    eventually(lambda: len(rig.events()) >= 2)
+    assert {event[2] for event in rig.events()} == {"/law/", "/law/0.html"}
+    known.headers[signal] = "1"
+    assert known.suggestions()["personalised"] is False
+
+
+def test_consent_mode_waits_for_the_consent_cookie(rig):
+    rig.settings["cookie"] = {"mode": "consent", "consent": "banner.choice=all"}
+    rig.write(sections()).start().mine()
+    visitor = rig.visitor()
+    visitor.cookies["banner.choice"] = "allergic"
+    assert "adaptive_id" not in visitor.browse("/art/").cookies
+    visitor.cookies["banner.choice"] = "all"
+    visitor.browse("/law/", "/law/0.html")
+    eventually(lambda: visitor.suggestions()["personalised"])
+    assert rig.cli.sessions() == [["/law/", "/law/0.html"]]
+    del visitor.cookies["banner.choice"]
+    assert visitor.suggestions()["personalised"] is False
+
+
+def test_without_cookies_the_page_alone_is_used(rig):
+    rig.settings["cookie"] = {"mode": "none"}
+    rig.write(sections()).start().mine()
+    visitor = rig.visitor().browse("/law/0.html")
+    eventually(rig.cli.sessions)
+    assert not visitor.cookies and visitor.suggestions()["personalised"] is False
+    assert visitor.suggested("page=/sea/0.html")[0].startswith("/sea/")
+
+
+def test_forget_me_erases_for_good_and_can_opt_out(rig):
+    rig.write(sections()).start()
+    other = rig.visitor().browse("/art/", "/art/0.html")
+    visitor = rig.visitor().browse("/law/", "/law/4.html")
+    eventually(lambda: len(rig.cli.sessions()) == 2)
+    rig.mine()
+    cookie = visitor.cookies["adaptive_id"]
+    assert visitor.get("/adaptive/forget").status == 405
+    for headers in (
+        {},
+        {"Origin": "http://evil.example"},
+        SAME_ORIGIN | {"Sec-Fetch-Site": "cross-site"},
+    ):
+        assert visitor.request("POST", "/adaptive/forget", headers).status == 403
+    assert visitor.suggestions()["personalised"]
+
+    assert visitor.request("POST", "/adaptive/forget", SAME_ORIGIN, "opt_out=1").status == 303
+    assert visitor.browse("/sea/").cookies == {"adaptive_off": "1"}
+    assert not list(rig.state.glob("sites/*/corpus.bin"))
+    assert rig.visitor(Cookie=f"adaptive_id={cookie}").suggestions()["personalised"] is False
+    rig.cli("import", rig.access_log)
+    assert rig.cli.sessions() == [["/art/", "/art/0.html"]]
+    assert b"/law/4.html" not in b"".join(file.read_bytes() for file in rig.state.glob("store/*"))
+
+    visitor.request("POST", "/adaptive/opt-in", SAME_ORIGIN)
+    assert list(visitor.browse("/sea/").cookies) == ["adaptive_id"]
+    assert "Erased 2 events" in rig.cli("forget", "--cookie", other.cookies["adaptive_id"])
+
+
+def test_widget_request_counts_as_a_cached_view_once(rig):
+    rig.write(sections()).start().mine()
+    visitor = rig.visitor().browse("/art/0.html")
+    for page in ("/art/0.html", "/art/1.html", "/art/1.html", "/made/up.html"):
+        visitor.get(f"/adaptive/fragment?page={page}")
+    visitor.browse("/art/2.html")
+    eventually(lambda: rig.cli.sessions() == [["/art/0.html", "/art/1.html", "/art/2.html"]])
+
+
+def test_holdout_gets_the_popular_list_and_both_arms_are_counted(rig):
+    rig.settings["suggestions"] = {"holdout": 0.5}
+    rig.write(sections()).start().mine()
+    visitors = [rig.visitor().browse("/law/0.html") for _ in range(30)]
+    eventually(lambda: len(rig.events()) == 30)
+    held_out = [not visitor.suggestions()["personalised"] for visitor in visitors]
+    assert 0 < sum(held_out) < 30
+    for visitor in visitors:
+        for page in ("/law/1.html", "https://evil.example/x"):
+            reply = visitor.request("POST", f"/adaptive/click?page={page}")
+            assert reply.status == 204 and not reply.header("Location")
+
+    def counts():
+        stored = [event[3] for event in rig.events()]
+        return [
+            stored.count(kind)
+            for kind in (kinds.SHOWN, kinds.CLICK, kinds.SHOWN_HOLDOUT, kinds.CLICK_HOLDOUT)
+        ]
+
+    eventually(lambda: counts() == [30 - sum(held_out)] * 2 + [sum(held_out)] * 2)

@@ -1,0 +1,103 @@
+"""Several vhosts, other mounts, the operator's own look, and edits to the settings."""
+
+from tests.logs_by_hand import eventually, visits
+from tests.rig import SITE, html, sections
+
+
+def vhost(name, folder, extra=""):
+    return f"<VirtualHost *:@PORT@>\nServerName {name}\nDocumentRoot @DOCROOT@/{folder}\n{extra}\n</VirtualHost>\n"
+
+
+def test_nothing_crosses_between_sites(rig):
+    rig.write(sections(["art"]) | {f"two/{k}": v for k, v in sections(["law"]).items()})
+    rig.server = vhost("two.example", "two", "ServerAlias www.two.example") + vhost(
+        "out.example", "two"
+    )
+    rig.settings["sites"] |= {
+        "two.example": {
+            "origin": f"http://two.example:{rig.port}",
+            "connect": f"127.0.0.1:{rig.port}",
+            "appearance": {"words": {"title_default": "Beliebte Seiten"}},
+        },
+        "out.example": {"enabled": False},
+    }
+    rig.start().mine()
+    visitor = rig.visitor().browse("/art/0.html", "/art/1.html")
+    eventually(lambda: visitor.suggestions()["personalised"])
+    visitor.headers["Host"] = "www.two.example"
+    assert visitor.suggestions()["personalised"] is False
+    assert not [page for page in visitor.suggested() if "art" in page]
+    assert "Beliebte Seiten" in visitor.get("/adaptive/").text
+    assert '"results": []' in visitor.get("/adaptive/search.json?q=art").text
+
+    left_out = rig.visitor("out.example").browse("/")
+    assert not left_out.cookies and left_out.get("/adaptive/").status == 404
+    rig.visitor("forged.example").browse("/art/2.html")  # The first vhost answers.
+    eventually(lambda: len(rig.cli.sessions()) == 2)
+    assert {session["site"] for session in rig.cli.lines("sessions")} == {SITE}
+
+
+def test_another_mount_header_footer_pins_and_default_url(rig):
+    (rig.folder / "header.html").write_text("\ufeff<html><body><p>Our header {{ 1 }}</p>")
+    (rig.folder / "footer.html").write_text("<p>Our footer</p></body></html>")
+    rig.settings |= {
+        "mount": "/for/you",
+        "appearance": {"header": "header.html", "footer": "footer.html"},
+        "suggestions": {"pin": ["/sea/3.html", "/unlinked.html"], "default_url": "/art/"},
+    }
+    rig.write(sections() | {"unlinked.html": html("Unlinked")}).start().mine()
+    assert rig.visitor().get("/for/you/").header("Location") == "/art/"
+    visitor = rig.visitor().browse("/law/0.html")
+    text = eventually(lambda: visitor.get("/for/you/").text)
+    assert text.lstrip().startswith("<html><body><p>Our header {{ 1 }}") and "Our footer" in text
+    assert text.index("/sea/3.html") < text.index("/law/1.html") and "unlinked" not in text
+    assert 'href="/art/">Go to' in text and visitor.get("/for/you/style.css").status == 200
+
+
+def test_edits_apply_by_themselves_and_broken_ones_do_not(rig):
+    (rig.folder / "templates").mkdir()
+    rig.settings["appearance"] = {"templates": "templates"}
+    rig.write(sections()).start().mine()
+
+    def everywhere(check):
+        return eventually(lambda: all(check(rig.visitor()) for _ in range(6)))
+
+    rig.settings["pages"] = {"exclude": ["/art/"]}
+    rig.save_settings()
+    everywhere(lambda visitor: not any("art" in page for page in visitor.suggested("limit=50")))
+    (rig.folder / "templates/item.html").write_text("<li class=ours>{{ title }}</li>")
+    everywhere(lambda visitor: "class=ours" in visitor.get("/adaptive/fragment").text)
+    (rig.folder / "templates/item.html").write_text("{% broken")
+    everywhere(lambda visitor: "<li><a" in visitor.get("/adaptive/fragment").text)
+
+    rig.config.write_text("pages: {exclude: [no")
+    eventually(
+        lambda: rig.visitor().suggested() and "stay in force" in rig.apache.error_log.read_text()
+    )
+    assert not any("art" in page for page in rig.visitor().suggested("limit=50"))
+
+
+def test_markup_from_pages_stays_text(rig):
+    hostile = "&lt;script&gt;alert(1)&lt;/script&gt;"
+    name = "/x%22%3E%3Cimg%3E.html"
+    rig.write(
+        {
+            "index.html": html("Home", links=[name]),
+            'x"><img>.html': html(hostile, f"{hostile} " * 3),
+        }
+    )
+    rig.start().mine()
+    for target in ("", "fragment", f"fragment?page={name}", "search?q=%3Cscript%3Ealert"):
+        text = rig.visitor().get(f"/adaptive/{target}").text
+        assert "<script" not in text and "<img" not in text and "adaptive" in text
+    assert name in rig.visitor().suggested()
+
+
+def test_unlinked_pages_need_enough_visitors(rig):
+    rig.settings["pages"] = {"unlinked": True}
+    rig.write(
+        {"index.html": html("Home"), "busy.html": html("Busy"), "shared.html": html("Shared")}
+    )
+    rig.start().cli("import", "-", input=visits([["/busy.html"]] * 3 + [["/shared.html"] * 5] * 2))
+    rig.mine()
+    assert set(rig.visitor().suggested()) == {"/", "/busy.html"}

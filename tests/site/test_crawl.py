@@ -1,0 +1,162 @@
+import gzip
+import itertools
+import time
+from contextlib import closing
+
+import pytest
+
+from apache_adaptive.errors import FetchError
+from apache_adaptive.model.snapshot import Snapshots
+from apache_adaptive.site.fetching import Client
+from tests.logs_by_hand import visits
+from tests.rig import html
+from tests.stub_server import stub_server
+
+
+@pytest.fixture
+def crawl(cli, tmp_path):
+    def crawl(server, settings=""):
+        (tmp_path / "config.yaml").write_text(
+            f"sites: {{site: {{origin: '{server.url}'}}}}\n{settings}"
+        )
+        server.seen.clear()
+        cli("mine")
+        public = Snapshots(tmp_path / "state/sites/site").latest().public
+        return dict(
+            zip(public.names, zip(public.titles, public.snippets, strict=True), strict=True)
+        )
+
+    return crawl
+
+
+def serving(pages):
+    def answer(request):
+        page = pages.get(request.path, (404, {}, ""))
+        return page if isinstance(page, tuple) else (200, {}, page)
+
+    return stub_server(answer)
+
+
+def test_awkward_pages_are_handled_within_limits(crawl):
+    pages = {
+        "/huge": (
+            200,
+            {},
+            itertools.chain(["<title>Huge</title>"], itertools.repeat("<p>word " * 9999)),
+        ),
+        "/latin": (
+            200,
+            {"Content-Type": "text/html; charset=ISO-8859-1"},
+            "<title>Café</title>".encode("latin-1"),
+        ),
+        "/sjis": (200, {}, "<meta charset=Shift_JIS><title>東京</title>".encode("shift_jis")),
+        "/unknown": (200, {"Content-Type": "text/html; charset=nonsense"}, "<title>x</title>"),
+        "/loop": (302, {"Location": "/loop"}, ""),
+        "/moved": (301, {"Location": "/target"}, ""),
+        "/target": html("Target"),
+        "/refresh": html("Wait", head='<meta http-equiv="refresh" content="0; URL=/target">'),
+        "/copy": html("Copy", head='<link rel="canonical" href="/target">'),
+        "/My%20paper.pdf": (
+            200,
+            {"Content-Type": "application/pdf"},
+            itertools.repeat(b"%PDF" * 9999),
+        ),
+        "/data": (200, {"Content-Type": "application/json"}, "{}"),
+        "/empty": "",
+    }
+    with serving(
+        pages | {"/": html("Home", links=[*pages, "http://[bad", "mailto:x@example.org"])}
+    ) as server:
+        titles = {name: title for name, (title, _) in crawl(server).items()}
+    expected = {
+        "/huge": "Huge",
+        "/latin": "Café",
+        "/sjis": "東京",
+        "/target": "Target",
+        "/empty": "empty",
+    }
+    assert titles == expected | {"/": "Home", "/My%20paper.pdf": "My paper.pdf"}
+
+
+def test_traps_end(crawl):
+    def answer(request):
+        if request.path.startswith("/day/"):
+            return 200, {}, html("Day", links=[f"/day/{int(request.path[5:]) + 1}"])
+        return 200, {}, html("Page", links=["again/", "/day/0"])
+
+    with stub_server(answer) as server:
+        assert len(crawl(server)) == 53
+        assert len(crawl(server, "pages: {exclude: [/day/*]}")) == 3
+
+
+def test_only_the_origin_is_ever_contacted(crawl, cli):
+    with serving({}) as elsewhere:
+        links = [elsewhere.url, elsewhere.url.removeprefix("http:"), "/away"]
+        pages = {"/": html("Home", links=links), "/away": (302, {"Location": elsewhere.url}, "")}
+        with serving(pages | {"/robots.txt": f"Sitemap: {elsewhere.url}/map.xml"}) as server:
+            assert list(crawl(server, "pages: {unlinked: true}")) == ["/"]
+            cli("import", "-", input=visits([[f"{elsewhere.url}/x"]] * 5))
+            crawl(server, "pages: {unlinked: true}")
+        assert elsewhere.seen == []
+
+
+def test_sitemaps_lead_to_pages_and_shared_boilerplate_is_dropped(crawl):
+    description = '<meta name="description" content="%s">'
+    pages = {
+        f"/{n}": html(f"Page {n} | Our site", head=description % "The same everywhere")
+        for n in range(5)
+    }
+    pages["/own"] = html("Own | Our site", head=description % "Its own description")
+    listed = "".join(f"<url><loc> {name} </loc></url>" for name in pages)
+    pages["/map.gz"] = gzip.compress(f'<urlset xmlns="urn:x">{listed}</urlset>'.encode())
+    pages["/sitemap.xml"] = "<sitemapindex><sitemap><loc>/map.gz</loc></sitemap></sitemapindex>"
+    with serving(pages | {"/": html("Home")}) as server:
+        found = crawl(server)
+    assert found["/own"] == ("Own", "Its own description")
+    assert found["/3"] == ("Page 3", "All about Page 3 | Our site, at some length.")
+
+
+def test_rechecks_are_conditional_and_a_page_that_loses_its_link_drops_out(crawl, cli):
+    pages = {"/": html("Home", links=["/a"]), "/a": html("A", links=["/b"]), "/b": html("Needle")}
+
+    def answer(request):
+        tag = f'"{hash(pages.get(request.path))}"'
+        status = (
+            404
+            if request.path not in pages
+            else 304
+            if request.headers["If-None-Match"] == tag
+            else 200
+        )
+        return status, {"ETag": tag}, pages[request.path] if status == 200 else ""
+
+    with stub_server(answer) as server:
+        assert crawl(server) == crawl(server)
+        assert all(each.headers["If-None-Match"] for each in server.seen if each.path in pages)
+        assert cli.json("search", "needle")["results"]
+        pages["/a"] = html("A")
+        assert list(crawl(server)) == ["/", "/a"] and not cli.json("search", "needle")["results"]
+    done = cli.run("mine")
+    assert done.returncode == 0 and "cannot be reached" in done.stderr
+
+
+def test_most_visited_pages_come_first(crawl, cli, tmp_path):
+    (tmp_path / "config.yaml").write_text("sites: {site: {}}")
+    cli("import", "-", input=visits([["/7"]] * 3 + [["/4"]]))
+    with serving({"/": html("Home", links=[f"/{n}" for n in range(9)])}) as server:
+        crawl(server)
+        assert [each.path for each in server.seen if each.path[1:].isdigit()][:2] == ["/7", "/4"]
+
+
+def test_server_that_drips_bytes_is_cut_off():
+    def drip():
+        for _ in range(100):
+            time.sleep(0.1)
+            yield b"x"
+
+    with (
+        stub_server(lambda _: (200, {}, drip())) as server,
+        closing(Client(server.url, 0.5)) as client,
+        pytest.raises(FetchError, match="timed out"),
+    ):
+        client.get("/", {})

@@ -1,0 +1,45 @@
+import pytest
+
+from apache_adaptive.site.extraction import read_html
+from apache_adaptive.site.robots_txt import RobotsTxt
+
+PROSE = "The first real paragraph says what this page is about."
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"<nav><p>A long menu sentence that is not the page at all.</p></nav><p>{PROSE}</p>",
+        f"<div id=sidebar>A long menu sentence that is not the page.</div><div class='x nav-open'><p>{PROSE}</div>",
+        f"<p><a href=/>Home of the site</a> | <a href=/a>About the whole site</a></p><p>{PROSE}</p>",
+        f"<p>A cookie banner that comes before everything else.</p><main><h1>Title</h1>{PROSE}</main>",
+        f"<script>var a = 'a long string in a script, not text'</script><p hidden>Secret</p>{PROSE}",
+    ],
+)
+def test_snippet_comes_from_the_main_text(body):
+    content = read_html(f"<title> A\n title </title>{body}".encode(), None).content
+    assert (content.title, content.lead) == ("A title", PROSE)
+
+
+def test_blocks_do_not_run_together_and_inline_markup_does_not_split_words():
+    content = read_html(b"<h1>One</h1><ul><li>t<b>w</b>o<li>three<br>four</ul>", None).content
+    assert content.text.split("\n") == ["One", "two", "three", "four"] and content.title == "One"
+
+
+@pytest.mark.parametrize(
+    ("name", "allowed"),
+    [
+        ("/a/b", False),
+        ("/a/open/x", True),
+        ("/x.pdf", False),
+        ("/x.pdfs", True),
+        ("/caf%C3%A9", False),
+        ("/b", True),
+    ],
+)
+def test_robots_txt_takes_the_longest_match_in_our_group(name, allowed):
+    text = (
+        "\ufeffUser-agent: other\r\nDisallow: /\r\n\r\nUSER-AGENT: x\nUser-agent: * # all\n"
+        "Allow: /a/open\nDisallow: /a/\nDisallow: /*.pdf$\nDisallow: /café\nDisallow:\nCrawl-delay: 99"
+    )
+    assert RobotsTxt(text).allows(name) == allowed and RobotsTxt(text).delay == 10

@@ -1,0 +1,77 @@
+"""The shape of the code, and the docs' agreement with it."""
+
+import ast
+import re
+import subprocess
+import sys
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+
+import pytest
+
+from apache_adaptive import __version__
+from apache_adaptive.cli import main
+from apache_adaptive.config import Settings, Site
+from apache_adaptive.config.settings import Overridable
+
+PROJECT = Path(__file__).parents[1]
+PACKAGE = PROJECT / "apache_adaptive"
+LAYERS = "errors arrays config clustering store logs sessions site model mining search report web admin cli"
+DOCS = [PROJECT / "README.md", PROJECT / "CONTRIBUTING.md", *PROJECT.glob("docs/*.md")]
+
+
+def test_folders_import_only_from_those_above_them():
+    order = ["__version__", "__init__", *LAYERS.split(), "__main__"]
+    for file in PACKAGE.rglob("*.py"):
+        parts = file.relative_to(PACKAGE).with_suffix("").parts
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.level == len(parts):
+                target = (node.module or node.names[0].name).partition(".")[0]
+                assert order.index(target) < order.index(parts[0]), f"{file} imports {target}"
+
+
+@pytest.mark.parametrize(
+    ("module", "unwanted"),
+    [("cli", "numpy yaml"), ("logs.pipe", "numpy"), ("web.wsgi", "scipy psycopg")],
+)
+def test_light_parts_import_nothing_heavy(module, unwanted):
+    script = f"import sys, apache_adaptive.{module}; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    assert not set(unwanted.split()) & set(loaded.stdout.split())
+
+
+def keys_of(section, prefix=""):
+    for field in fields(section):
+        value = getattr(section, field.name)
+        if is_dataclass(value) and field.name != "words":
+            yield from keys_of(value, f"{prefix}{field.name}.")
+        else:
+            yield prefix + field.name
+
+
+def test_configuration_reference_lists_exactly_the_settings():
+    of_site = {field.name for field in fields(Site)} - {field.name for field in fields(Overridable)}
+    expected = set(keys_of(Settings())) - {"sites"} | {
+        f"sites.NAME.{key}" for key in of_site - {"name"}
+    }
+    text = (PROJECT / "docs/configuration.md").read_text()
+    assert set(re.findall(r"(?m)^\| `([\w.]+)` \|", text)) == expected
+    assert all(f"`{field.name}`" in text for field in fields(Settings().appearance.words))
+
+
+def test_every_command_is_documented():
+    text = (PROJECT / "docs/commands.md").read_text()
+    assert set(re.findall(r"(?m)^\| `([a-z-]+)[ `]", text)) == set(main.commands)
+
+
+@pytest.mark.parametrize("page", DOCS, ids=lambda page: page.name)
+def test_links_in_the_docs_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_changelogs_name_the_current_version():
+    for changelog in ("CHANGELOG.md", "packaging/debian/changelog"):
+        assert re.search(r"\d+\.\d+\.\d+", (PROJECT / changelog).read_text())[0] == __version__
