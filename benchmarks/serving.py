@@ -177,8 +177,16 @@ def handler_loads(rig: Rig, pages: int) -> dict[str, Load]:
     for _ in range(10):
         answer = visitor.suggestions()
         assert answer["personalised"] and len(answer["pages"]) == 10, answer
-    rounds = [[load(rig, target, names) for target in targets.values()] for _ in range(_ROUNDS)]
-    return dict(zip(targets, map(middle, zip(*rounds, strict=True)), strict=True))
+    loads = {}
+    # Each beside hello-world, and those that add views last.
+    for adds_views in (False, True):
+        group = [
+            name for name in targets if name == "hello" or adds_views == ("PAGE" in targets[name])
+        ]
+        for _ in range(_ROUNDS):
+            for name in group:
+                loads.setdefault(name, []).append(load(rig, targets[name], names))
+    return {name: middle(each) for name, each in loads.items()}
 
 
 def _handler_rows() -> Iterator[list[object]]:

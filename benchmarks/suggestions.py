@@ -11,7 +11,8 @@ import numpy as np
 from apache_adaptive.arrays import largest
 from apache_adaptive.config import UNNAMED_SITE, MiningSettings, Settings
 from apache_adaptive.mining.baselines import Method, topped_up
-from apache_adaptive.mining.corpus import Corpus, current_corpus
+from apache_adaptive.mining.cache import current_corpus
+from apache_adaptive.mining.corpus import Corpus
 from apache_adaptive.mining.evaluation import OURS, Evaluation, evaluate
 from apache_adaptive.mining.survey import NO_SURVEY, structure_of
 from apache_adaptive.model.cases import Case

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from ..logs.formats import NICKNAMES
+from ..errors import InputError
+from ..logs.formats import NICKNAMES, compile_format
 from .httpd import Directive, HttpdConfig
 from .httpd_settings import RemoteIpUse
 
@@ -66,15 +67,39 @@ def find_sites(config: HttpdConfig) -> dict[str, Vhost]:
     return dict(sorted(sites.items()))
 
 
+def is_ambiguous(config: HttpdConfig, name: str) -> bool:
+    """Whether vhosts with different content share this name. Neither the log nor the handler can
+    tell them apart, so one's pages could be shown on the other."""
+    namesakes = [v for v in vhosts(config) if v.name == name and not v.redirects_to]
+    places = [v.connect.rpartition(":") for v in namesakes]
+    is_a_pair = len({at for at, _, _ in places}) == 1 and {port for *_, port in places} <= {
+        "80",
+        "443",
+    }
+    kinds = ("documentroot", "proxypass", "wsgiscriptalias")
+    contents = {
+        tuple(d.text for d in v.section.everything() if d.name in kinds and not _is_ours(config, d))
+        for v in namesakes
+    }
+    return len(contents) > 1 and not is_a_pair
+
+
+def uses_usertrack(config: HttpdConfig) -> bool:
+    """mod_usertrack has one cookie and one lifetime per server, so it cannot serve two users."""
+    found = (each for each in config.server.everything() if each.name == "cookietracking")
+    return any(not _is_ours(config, each) and each.text.lower() == "on" for each in found)
+
+
 def find_logs(config: HttpdConfig) -> Iterator[tuple[Log, list[str]]]:
-    """Each log file, with the sites that write to it."""
+    """Each log file, with the sites that write to it. Only each vhost's fullest log is given, as
+    another would hold the same requests under other keys."""
     sites, writers = find_sites(config), defaultdict(set)
-    for vhost in vhosts(config):
+    for vhost in (vhost for vhost in vhosts(config) if vhost.name in sites):
         own = _logs(config, vhost.section)
-        is_main = vhost.section is config.server
-        inherited = _logs(config, config.server, only_global=bool(own)) if not is_main else []
-        for log in [*own, *inherited] if vhost.name in sites else ():
-            writers[log].add(vhost.name)
+        inherited = _logs(config, config.server, only_global=bool(own))
+        usable = [log for log in (*own, *inherited) if _is_usable(log[1])]
+        if usable:
+            writers[max(usable, key=lambda log: "agent" in log[1].lower())].add(vhost.name)
     for (file, layout), names in writers.items():
         site = None if "%v" in layout or len(names) > 1 else min(names)
         yield Log(file, layout, site), sorted(names)
@@ -101,14 +126,17 @@ def _vhost(config: HttpdConfig, section: Directive) -> Vhost:
     is_secure = (section.last_word("sslengine") or "").lower() == "on"
     address, port = _listening(server, section, "443" if is_secure else "80")
     scheme, usual_port = ("https", "443") if is_secure else ("http", "80")
+    origin, connect = f"{scheme}://{name}" + f":{port}" * (port != usual_port), f"{address}:{port}"
+    if not is_secure and (written or "").startswith("https://"):  # A proxy in front ends TLS.
+        origin, connect = (written or "").lower().removesuffix(":443"), f"http://{connect}"
     headers = [*server.direct("remoteipheader"), *section.direct("remoteipheader")]
     theirs = [header.words[0] for header in headers if not _is_ours(config, header)]
     aliases = (word.lower() for each in section.direct("serveralias") for word in each.words)
     return Vhost(
         name=name,
         aliases=tuple(alias for alias in aliases if not re.search(r"[*?]", alias)),
-        origin=f"{scheme}://{name}" + f":{port}" * (port != usual_port),
-        connect=f"{address}:{port}",
+        origin=origin,
+        connect=connect,
         address_header=theirs[-1] if theirs else None,
         redirects_to=_redirect_target(section),
         section=section,
@@ -147,3 +175,11 @@ def _logs(
         if not file.startswith(("|", "/dev/")):
             found.append((config.root / file, layouts.get(layout) or layout or NICKNAMES["common"]))
     return found
+
+
+def _is_usable(layout: str) -> bool:
+    try:
+        compile_format(layout)
+    except InputError:
+        return False
+    return True

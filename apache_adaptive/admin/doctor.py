@@ -12,7 +12,7 @@ from ..errors import AdaptiveError
 from ..mining.presence import last_run, service_is_running
 from ..report.health import check_health
 from ..store import DAY, Revision, Store, kinds, now, open_store
-from .discovery import remoteip_use
+from .discovery import find_sites, is_ambiguous, remoteip_use, uses_usertrack
 from .httpd import HttpdConfig
 from .httpd_settings import shared_defines
 from .probing import Finding, check_site, send_probe
@@ -38,6 +38,16 @@ def check_apache(settings: Settings, httpd: HttpdConfig) -> Iterator[Finding]:
             "Apache has the same settings as the YAML",
             f"Apache's {', '.join(stale)} differs from the YAML; run `apache-adaptive setup`",
         )
+    if settings.cookie.mode != "none" and uses_usertrack(httpd):
+        yield Finding(
+            False, "the server has its own use for mod_usertrack; set cookie.mode to none"
+        )
+    known = {name for site in settings.sites.values() for name in site.host_names}
+    for name in find_sites(httpd):
+        if name not in known:
+            yield Finding(False, f"{name} is not in `sites`; run `apache-adaptive setup`")
+        elif settings.site_serving(name) and is_ambiguous(httpd, name):
+            yield Finding(False, f"different vhosts are named {name}; give each its own ServerName")
     buffered = (httpd.server.last_word("bufferedlogs") or "").lower() == "on"
     yield _either(
         not buffered, "log lines are not held back", "BufferedLogs holds views back; turn it Off"

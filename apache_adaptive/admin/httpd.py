@@ -2,7 +2,7 @@
 
 import re
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -52,11 +52,12 @@ class HttpdConfig:
     root: Path
 
 
-def inspect_httpd(file: Path | None = None) -> HttpdConfig:
+def inspect_httpd(file: Path | None = None, with_modules: Iterable[str] = ()) -> HttpdConfig:
     """The system's Apache, or the one with this configuration file. Also tests it."""
     command = [find_program("apache2", "httpd"), "-f", str(file)] if file else [control_program()]
     command += ["-t", *(f"-DDUMP_{name}" for name in _DUMPS)]
-    command += ["-C", f"LoadModule info_module {module_dir() / 'mod_info.so'}"]
+    for name in ("info", *with_modules):
+        command += ["-C", f"LoadModule {name}_module {module_dir() / f'mod_{name}.so'}"]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if done.returncode:
         raise ApacheError(f"Apache's configuration does not pass its test:\n{done.stderr.strip()}")

@@ -122,6 +122,8 @@ def _local_addresses(settings: Settings) -> list[str]:
     addresses = {"127.0.0.0/8", "::1"}
     for site in settings.sites.values():
         with suppress(ValueError):
-            address = ipaddress.ip_address((site.connect or "").rpartition(":")[0].strip("[]"))
+            address = ipaddress.ip_address(
+                (site.connect or "").rpartition("/")[2].rpartition(":")[0].strip("[]")
+            )
             addresses |= set() if address.is_loopback else {str(address)}
     return sorted(addresses)

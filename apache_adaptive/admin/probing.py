@@ -15,6 +15,10 @@ from .httpd import HttpdConfig
 
 # The pipe passes over robots, so the probe has to look like a browser. It is no page view.
 _BROWSER = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"
+_PUBLIC_COOKIE = (
+    "a shared cache could store a visitor's cookie; in the vhost's <If> sections, drop `always` "
+    "from `Header always set Cache-Control`"
+)
 
 
 @dataclass(frozen=True)
@@ -31,9 +35,8 @@ def get(site: Site, target: str, headers: Mapping[str, str] | None = None) -> Re
 
 
 def send_probe(settings: Settings, site: Site) -> Response:
-    consent = settings.cookie.consent + "=1" * ("=" not in settings.cookie.consent)
     token = VisitorKeys(settings).token("probe")
-    headers = {"User-Agent": _BROWSER, "Adaptive-Probe": token, "Cookie": consent}
+    headers = {"User-Agent": _BROWSER, "Adaptive-Probe": token, "Cookie": _consent(settings)}
     return get(site, f"{settings.mount}/canary", headers)
 
 
@@ -63,6 +66,10 @@ def _stages(settings: Settings, site: Site, httpd: HttpdConfig | None) -> Iterat
         has_cookie = any(COOKIE_NAME in each for each in answer.headers.get_all("Set-Cookie", []))
         problem = "no cookie is set; enable mod_usertrack, and run setup again"
         yield Finding(has_cookie, "the cookie is set" if has_cookie else problem)
+        home = get(site, "/", {"Cookie": _consent(settings)}).headers
+        cookies, caching = (str(home.get_all(name)) for name in ("Set-Cookie", "Cache-Control"))
+        if COOKIE_NAME in cookies and not ("private" in caching or "no-store" in caching):
+            yield Finding(False, _PUBLIC_COOKIE)
     with closing(Stranger(settings, site)) as stranger:
         proof, problem_seen = stranger.prove()
     yield Finding(proof is Proof.STRANGER, problem_seen or "the crawl is seen as a stranger")
@@ -75,6 +82,10 @@ def _stages(settings: Settings, site: Site, httpd: HttpdConfig | None) -> Iterat
         yield Finding(
             False, "no page is suggested; run `apache-adaptive mine` and read its warning"
         )
+
+
+def _consent(settings: Settings) -> str:
+    return settings.cookie.consent + "=1" * ("=" not in settings.cookie.consent)
 
 
 def _closed(site: Site) -> Finding:

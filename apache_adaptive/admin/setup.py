@@ -14,9 +14,8 @@ from pathlib import Path
 
 from ..config import Settings, load_settings
 from ..errors import AdaptiveError, ApacheError, FetchError
-from ..logs.formats import compile_format
 from . import system
-from .discovery import Vhost, find_logs, find_sites, remoteip_use
+from .discovery import Vhost, find_logs, find_sites, is_ambiguous, remoteip_use, uses_usertrack
 from .editing import has_section, with_entries
 from .httpd import HttpdConfig, inspect_httpd
 from .httpd_settings import SERVICE_USER, Runtime, httpd_settings
@@ -41,13 +40,15 @@ class Dialogue:
 def set_up(config: Path, state_dir: Path | None, dialogue: Dialogue, dry_run: bool) -> bool:
     """Returns whether every site works."""
     _require_package()
-    httpd, settings = inspect_httpd(), load_settings(config, state_dir)
+    before, settings = inspect_httpd(), load_settings(config, state_dir)
+    modules = sorted(system.MODULES.keys() - before.modules)
+    httpd = inspect_httpd(with_modules=modules)
     text = config.read_text("utf-8-sig")
     edited = _with_answers(text, settings, httpd, dialogue)
-    modules = sorted(system.MODULES.keys() - httpd.modules)
     steps = [
         f"Add to {config}:\n" + "\n".join(_added_lines(text, edited)) if edited != text else "",
         f"Enable the modules {', '.join(modules)}." if modules else "",
+        *_woken_directives(before, httpd),
         f"Write {system.GENERATED_FILE}, enable the snippet, and reload Apache gracefully.",
         "Import the existing logs, mine, and start the service.",
     ]
@@ -61,6 +62,7 @@ def set_up(config: Path, state_dir: Path | None, dialogue: Dialogue, dry_run: bo
         changes.write(config, edited, 0o640)
         settings = load_settings(config, state_dir)
         serving = _sites_that_answer(settings)
+        _require_free_mount(settings, before, serving)
         runtime = Runtime.current((SERVICE_USER, SERVICE_USER))
         _prepare_state(settings)
         generated = httpd_settings(settings, config, runtime, remoteip_use(httpd))
@@ -116,15 +118,42 @@ def _require_package() -> None:
 def _with_answers(text: str, settings: Settings, httpd: HttpdConfig, dialogue: Dialogue) -> str:
     known = {name for site in settings.sites.values() for name in site.host_names}
     entries = {
-        name: _entry(vhost, dialogue.confirm(f"Use it on {vhost.origin}?", True))
+        name: _entry(vhost, _is_wanted(vhost, httpd, dialogue))
         for name, vhost in find_sites(httpd).items()
         if name not in known
     }
     if not has_section(text, "cookie"):
-        mode = dialogue.choose(_COOKIE_QUESTION, ["always", "consent", "none"])
+        if uses_usertrack(httpd):
+            dialogue.tell("This server has its own use for mod_usertrack, so no cookie is set.")
+        modes = ["always", "consent", "none"]
+        mode = "none" if uses_usertrack(httpd) else dialogue.choose(_COOKIE_QUESTION, modes)
         consent = {"consent": settings.cookie.consent} if mode == "consent" else {}
         text = with_entries(text, "cookie", {"mode": mode, **consent})
     return with_entries(text, "sites", entries)
+
+
+def _is_wanted(vhost: Vhost, httpd: HttpdConfig, dialogue: Dialogue) -> bool:
+    if is_ambiguous(httpd, vhost.name):
+        dialogue.tell(f"{vhost.name} is left out: give its different vhosts different ServerNames.")
+        return False
+    return dialogue.confirm(f"Use it on {vhost.origin}?", True)
+
+
+def _woken_directives(before: HttpdConfig, after: HttpdConfig) -> list[str]:
+    """Those in <IfModule> sections that enabling the modules brings to life."""
+    active = {directive.place for directive in before.server.everything()}
+    woken = (each for each in after.server.everything() if each.place not in active)
+    own = (each for each in woken if each.place.startswith("/") and system.NAME not in each.place)
+    return [f"    That also activates {each.place}: {each.name} {each.text}" for each in own]
+
+
+def _require_free_mount(settings: Settings, httpd: HttpdConfig, serving: set[str]) -> None:
+    for name in serving if "ADAPTIVE_LOGGED" not in httpd.defines else ():
+        there, beside = (
+            get(settings.sites[name], f"{settings.mount}{end}") for end in ("/", "-0/")
+        )
+        if there.status == 200 and beside.status == 404:
+            raise ApacheError(f"{name} has its own {settings.mount}/; set another `mount`")
 
 
 def _entry(vhost: Vhost, enabled: bool) -> dict[str, object]:
@@ -176,14 +205,9 @@ def _reload_after_rollback(dialogue: Dialogue) -> None:
 def _import_logs(
     command: list[str], settings: Settings, httpd: HttpdConfig, dialogue: Dialogue
 ) -> None:
-    """One log for each site, as a second would hold the same requests under other keys."""
-    done: set[str] = set()
-    for log, names in sorted(
-        find_logs(httpd), key=lambda found: "agent" not in found[0].layout.lower()
-    ):
-        wanted = {name for name in names if settings.site_serving(name)} - done
+    for log, names in find_logs(httpd):
         files = [str(file) for file in log.with_rotated()]
-        if not wanted or not files or not _is_usable(log.layout):
+        if not files or not any(map(settings.site_serving, names)):
             continue
         if log.site is None and "%v" not in log.layout:
             dialogue.tell(f"{log.file} is not imported: several sites share it, and it names none.")
@@ -191,15 +215,6 @@ def _import_logs(
         dialogue.tell(f"Importing {log.file}*")
         options = ["--log-format", log.layout, *(["--site", log.site] if log.site else [])]
         subprocess.run([*command, "import", *options, *files], stdout=sys.stderr, cwd="/")
-        done |= wanted
-
-
-def _is_usable(layout: str) -> bool:
-    try:
-        compile_format(layout)
-    except AdaptiveError:
-        return False
-    return True
 
 
 def _report(settings: Settings, dialogue: Dialogue) -> bool:

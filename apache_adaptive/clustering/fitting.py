@@ -4,21 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, largest
-from .alternation import alternate, most_central
+from ..arrays import Floats, Ints
+from .alternation import alternate
+from .counting import merge_down, revise
 from .dissimilarity import Dissimilarity, Objects, Precomputed
-from .fuzzy import memberships, untrimmed
-from .merging import merge_at_largest_jump, merge_overlapping
+from .fuzzy import harmonic_distances, memberships, trim_level
 from .options import Options
-from .quality import separation
 from .seeding import seed_medoids
 from .swaps import GENTLE, THOROUGH, refine
 
 # Medoids are sought on a sample of this size; every object is then assigned.
 _WORKING_SET = 25_000
-_BLOCK = 1 << 16
-# How many medoids a warm start adds, to see whether any of them finds a new cluster.
-_SCOUTS = 4
+_BLOCK = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -67,64 +64,33 @@ def fit(
     everything = Objects(space, np.arange(len(space)), weights)
     objects = everything.sample(_WORKING_SET, rng)
 
-    surplus = len(start) + _SCOUTS if len(start) else options.most_clusters
-    count = options.clusters or min(surplus, options.most_clusters + _SCOUTS)
-    medoids = seed_medoids(objects, start, count, options.initialisation, rng)
-    if options.algorithm == "fcmdd":
-        medoids = alternate(objects, medoids, options)
+    if options.clusters is None and len(start):
+        medoids = revise(objects, weights.sum(), start, options, rng)
     else:
-        medoids = refine(objects, medoids, options.trim, GENTLE if len(start) else THOROUGH, rng)
-    if options.clusters is None:
-        medoids = _merge(objects, weights.sum(), medoids, start, options)
+        count = options.clusters or options.most_clusters
+        medoids = seed_medoids(objects, start, count, options.initialisation, rng)
+        if options.algorithm == "fcmdd":
+            medoids = alternate(objects, medoids, options)
+        else:
+            effort = GENTLE if len(start) else THOROUGH
+            medoids = refine(objects, medoids, options.trim, effort, rng)
+        if options.clusters is None:
+            medoids = merge_down(objects, weights.sum(), medoids, options)
     # Sorted, so that a tie between medoids is settled the same way whatever their history.
     return _assign(everything, np.sort(medoids), options)
 
 
-def _merge(objects: Objects, total: float, medoids: Ints, start: Ints, options: Options) -> Ints:
-    distances = objects.to(medoids)
-    labels = distances.argmin(axis=1)
-    if options.merging == "jump":
-        groups = merge_at_largest_jump(objects.space.between(medoids, medoids))
-    else:
-        all_labels, weights = np.full(len(objects.space), -1), np.zeros(len(objects.space))
-        all_labels[objects.rows], weights[objects.rows] = labels, objects.weights * total
-        apart = separation(objects.space, all_labels, len(medoids), weights)
-        groups = merge_overlapping(apart, _established(objects.space, medoids, start))
-    kept, first = np.unique(groups, return_index=True)
-    kept, first = kept[kept >= 0], first[kept >= 0]
-    # Only a group made of several clusters needs a new centre.
-    pull = (groups[labels][:, None] == kept) * objects.weights[:, None]
-    eligible = np.zeros(pull.shape, dtype=bool)
-    for column, group in enumerate(kept):
-        if (groups == group).sum() > 1:
-            central = -(distances[:, groups == group].mean(axis=1) + 1e6 * (pull[:, column] == 0))
-            eligible[largest(central, 8), column] = True
-    medoids = most_central(objects, pull, eligible, medoids[first])
-    return alternate(objects, medoids, options) if options.algorithm == "fcmdd" else medoids
-
-
-def _established(space: Dissimilarity, medoids: Ints, start: Ints) -> Flags:
-    """The medoids that stand where one of `start` stood, or at least nearer to it than to any
-    other medoid. One that was swapped to somewhere new is a newcomer."""
-    established = np.zeros(len(medoids), dtype=bool)
-    if len(start):
-        distances = space.between(start, medoids)
-        own = np.diagonal(distances)
-        established[: len(own)] = (own <= distances.min(axis=1)[: len(own)]) & (
-            own < distances.mean() / 2 + 1e-9
-        )
-    return established
-
-
 def _assign(objects: Objects, medoids: Ints, options: Options) -> Clustering:
-    blocks = [objects.rows[at : at + _BLOCK] for at in range(0, len(objects), _BLOCK)]
-    distances = np.vstack([objects.space.between(rows, medoids) for rows in blocks])
-    nearest = distances.argmin(axis=1)
+    nearest = np.empty(len(objects), dtype=np.intp)
+    least, costs = np.empty((2, len(objects)), dtype=np.float32)
+    for rows in (objects.rows[at : at + _BLOCK] for at in range(0, len(objects), _BLOCK)):
+        distances = objects.space.between(rows, medoids)
+        nearest[rows] = closest = distances.argmin(axis=1)
+        least[rows] = costs[rows] = distances[np.arange(len(rows)), closest]
+        if options.algorithm == "fcmdd":  # For swaps, m is in effect 1.
+            costs[rows] = harmonic_distances(distances, options.fuzzifier)
     nearest[medoids] = np.arange(len(medoids))
-    least = distances[objects.rows, nearest]
-    # Swaps minimise the nearest distance, which is the harmonic distance at m = 1.
-    costs = distances if options.algorithm == "fcmdd" else least[:, None]
-    kept = untrimmed(costs, objects.weights, options.fuzzifier, options.trim)
+    kept = costs <= trim_level(costs, objects.weights, options.trim)
     return Clustering(
         medoids=medoids,
         nearest=nearest,

@@ -1,4 +1,4 @@
-"""Choosing the number of clusters: start with too many, then merge (SAHN)."""
+"""Rules for which clusters belong together (SAHN), and which are only noise."""
 
 from collections.abc import Callable
 
@@ -7,17 +7,15 @@ import numpy as np
 from ..arrays import Flags, Floats, Ints
 from .quality import Separation
 
-# Clusters merge when they are this similar to each other, relative to their own cohesion.
-_OVERLAP = 0.75
+# Clusters merge when their similarity to each other is within this share of their own cohesion.
+_NEAR = 0.25
 # A jump this wide in the merging distance marks well-separated groups, whatever lies inside them.
-_CLEAR_JUMP = 0.27
+_CLEAR_JUMP = 0.32
 _LEAST_SHARE = 0.006
-_LEAST_COHESION = 0.45
+_LEAST_COHESION = 0.55
 _LEAST_OF_ITS_OWN = 0.25
-# A cluster from the previous run is given this much slack, so that it does not flicker.
-_LOYALTY = 0.15
 
-# From the groups' mean values (g, g) and their members (g, c) to the distances between them.
+# From the groups' mean values (g, g) and their sizes (g,) to the distances between them.
 _Measure = Callable[[Floats, Floats], Floats]
 
 
@@ -31,7 +29,7 @@ def _hierarchy(values: Floats, sizes: Floats, measure: _Measure) -> tuple[Floats
     while len(names := np.unique(levels[-1])) > 1:
         members = (levels[-1] == names[:, None]) * sizes
         shares = members / members.sum(axis=1, keepdims=True)
-        distances = measure(shares @ values @ shares.T, members)
+        distances = measure(shares @ values @ shares.T, members.sum(axis=1))
         np.fill_diagonal(distances, np.inf)
         kept, absorbed = sorted(names[list(np.unravel_index(distances.argmin(), distances.shape))])
         heights.append(distances.min())
@@ -48,58 +46,65 @@ def merge_at_largest_jump(distances: Floats) -> Ints:
     return levels[np.diff(heights).argmax() + 1 if len(heights) > 1 else 0]
 
 
-def merge_overlapping(apart: Separation, established: Flags) -> Ints:
+def merge_overlapping(apart: Separation) -> Ints:
     """Each cluster's group, or −1 for one that is only noise.
 
     The largest jump alone is no guide on data with structure at many scales: it leaves two or
     three clusters, or merges none. So it is trusted only where it is unmistakable.
     """
-    alike = 1 - np.sqrt(apart.between / max(1.0, apart.between.max()))
-    shares = (apart.sizes / apart.sizes.sum()).clip(min=1e-9)
-    heights, levels = _by_overlap(alike, shares, established)
-    groups = levels[int((heights <= 1 - _OVERLAP).sum())]
-    real = _real_groups(groups, alike, shares, established)[groups]
-    groups = np.where(real, groups, -1)
-    if not established.any():
-        # Noise lies between the groups, so a clear jump shows only once it is gone.
-        heights, levels = _by_overlap(alike[np.ix_(real, real)], shares[real], established[real])
-        jumps = np.diff(heights.clip(min=1 - _OVERLAP), prepend=1 - _OVERLAP)
-        if len(jumps) and jumps.max() >= _CLEAR_JUMP:
-            groups[real] = levels[jumps.argmax()]
+    groups = overlapping_groups(apart, strictness=1)
+    real = groups >= 0
+    # Noise lies between the groups, so a clear jump shows only once it is gone.
+    heights, levels = _by_overlap(_similarities(apart)[np.ix_(real, real)], apart.sizes[real])
+    jumps = np.diff(heights.clip(min=_NEAR), prepend=_NEAR)
+    if len(jumps) and jumps.max() >= _CLEAR_JUMP:
+        groups[real] = levels[jumps.argmax()]
     return groups
 
 
-def _by_overlap(alike: Floats, shares: Floats, established: Flags) -> tuple[Floats, list[Ints]]:
-    def distance(alike: Floats, members: Floats) -> Floats:
-        cohesion, sizes = np.diagonal(alike).clip(min=1e-6), members.sum(axis=1)
+def overlapping_groups(apart: Separation, strictness: float) -> Ints:
+    """`strictness` scales all that a cluster must show to count as one of its own."""
+    alike = _similarities(apart)
+    heights, levels = _by_overlap(alike, apart.sizes)
+    groups = levels[int((heights <= _NEAR * strictness).sum())]
+    return np.where(_real_groups(groups, alike, apart.sizes, strictness)[groups], groups, -1)
+
+
+def least_size(total: float) -> float:
+    """A handful of objects is no cluster, unless there is little else."""
+    return max(_LEAST_SHARE * total, min(5, total / 20))
+
+
+def _similarities(apart: Separation) -> Floats:
+    return 1 - np.sqrt(apart.between / max(1.0, apart.between.max()))
+
+
+def _by_overlap(alike: Floats, sizes: Floats) -> tuple[Floats, list[Ints]]:
+    def distance(alike: Floats, sizes: Floats) -> Floats:
+        cohesion = np.diagonal(alike).clip(min=1e-6)
         # Judged by the smaller cluster if it is the looser one, as it is then the other's fringe.
         of_smaller = np.where(sizes[:, None] < sizes, cohesion[:, None], cohesion)
         overlap = alike / np.minimum(of_smaller, np.sqrt(np.outer(cohesion, cohesion)))
-        is_old = members @ established > 0
-        return (1 - overlap).clip(min=0) + _LOYALTY * np.outer(is_old, is_old)
+        return (1 - overlap).clip(min=0)
 
-    return _hierarchy(alike, shares, distance)
+    return _hierarchy(alike, sizes.clip(min=1e-9), distance)
 
 
-def _real_groups(groups: Ints, alike: Floats, shares: Floats, established: Flags) -> Flags:
+def _real_groups(groups: Ints, alike: Floats, sizes: Floats, strictness: float) -> Flags:
     """A real group is large enough, cohesive, and more than a blend of larger ones."""
-    members = (groups == np.arange(len(groups))[:, None]) * shares
+    members = (groups == np.arange(len(groups))[:, None]) * sizes
     sizes = members.sum(axis=1)
     members /= sizes.clip(min=1e-12)[:, None]
     alike = members @ alike @ members.T
     cohesion = np.diagonal(alike)
-    slack = np.where(members @ established > 0, 1 - 3 * _LOYALTY, 1)
-    real = (sizes >= _LEAST_SHARE * slack) & (
-        cohesion >= _LEAST_COHESION * slack * (sizes @ cohesion)
-    )
+    real = sizes >= strictness * least_size(sizes.sum())
+    real &= cohesion > strictness * _LEAST_COHESION * np.average(cohesion, weights=sizes)
     real[sizes.argmax()] = True
     for group in np.argsort(-sizes):
         larger = real & (sizes > 1.5 * sizes[group])
         if real[group] and larger.sum() > 1:
             # With similarities as inner products: the group's projection on the larger ones.
-            blend = np.linalg.lstsq(
-                alike[np.ix_(larger, larger)], alike[larger, group], rcond=1e-2
-            )[0]
+            blend, *_ = np.linalg.lstsq(alike[np.ix_(larger, larger)], alike[larger, group], 1e-2)
             its_own = 1 - blend @ alike[larger, group] / cohesion[group]
-            real[group] = its_own >= _LEAST_OF_ITS_OWN * slack[group] ** 2
+            real[group] = its_own >= strictness * _LEAST_OF_ITS_OWN
     return real

@@ -141,7 +141,9 @@ class Site(Overridable):
     origin: str | None = one(None, values.origin)
     aliases: tuple[str, ...] = many(values.host_name)
     enabled: bool = one(True, values.boolean)
-    connect: str | None = one(None, matching(r"([\w.-]+|\[[\da-f:]+\]):\d{1,5}", "127.0.0.1:443"))
+    connect: str | None = one(
+        None, matching(r"(https?://)?([\w.-]+|\[[\da-f:]+\]):\d{1,5}", "127.0.0.1:443")
+    )
     address_header: str | None = one(None, matching(r"[\w-]+", "X-Real-IP"))
 
     @property

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ..config import Settings
-from .agents import is_declared_robot
+from .agents import OWN_AGENT, is_declared_robot
 from .memo import Memo
 from .visitors import COOKIE_VALUE, OPT_OUT_COOKIE, VisitorKeys, client_address, cookie_in
 
-ROBOT = "robot"
+ROBOT, OURSELVES = "robot", "our own crawl"
 CLIENT_FIELDS = (
     "address",
     "agent",
@@ -55,7 +55,7 @@ class Clients:
         found = dict(zip(self._fields, values, strict=False))
         agent, address = found.get("agent"), found.get("address") or ""
         if agent is not None and self._robots[agent]:
-            return 0, 0, ROBOT
+            return 0, 0, OURSELVES if agent.startswith(OWN_AGENT) else ROBOT
         if "," in address or "forwarded" in found:
             address = client_address(address, found.get("forwarded") or "", self._proxies)
         key = self.keys.of_address(address, agent or "")
@@ -73,7 +73,7 @@ class Clients:
 
 
 def _cookie(fields: dict[str, str]) -> str | None:
-    issued = _ISSUED_COOKIE.search(fields.get("cookie", "")[:200].strip("-"))
+    issued = _ISSUED_COOKIE.search(fields.get("cookie", "")[:200])
     return issued[0] if issued else cookie_in(fields.get("cookies", ""))
 
 

@@ -129,7 +129,9 @@ class Importer:
         for site, events in batch.events.items():
             if piped := self._covered.remove(site, events):
                 summary.tallies.update({PAGE_VIEWS: -piped, "recorded by the pipe": piped})
-            summary.expired += sum(e[1] < oldest_kept and e[3] <= kinds.ECHO for e in events)
+            summary.expired += sum(
+                e[1] < oldest_kept and e[3] <= kinds.LAST_VIEW_KIND for e in events
+            )
             summary.missed_parameters.update(self._reader.sites[site].requests.missed_parameters())
         summary.clients = self._reader.clients.likely_proxies(batch.tallies[PAGE_VIEWS])
         summary.new_events = self._store.add(batch.events)
@@ -184,9 +186,9 @@ class _Coverage:
         """Drop the covered events in place. Returns how many of them were page views."""
         if not (edges := self._edges.get(site)):
             return 0
-        views = sum(event[3] <= kinds.AUTHENTICATED_VIEW for event in events)
+        views = sum(event[3] <= kinds.LAST_VIEW_KIND for event in events)
         events[:] = [event for event in events if bisect_right(edges, event[1]) % 2 == 0]
-        return views - sum(event[3] <= kinds.AUTHENTICATED_VIEW for event in events)
+        return views - sum(event[3] <= kinds.LAST_VIEW_KIND for event in events)
 
 
 def _until_damage(file: LogFile, problems: list[str]) -> Iterator[str]:

@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from ..config import Settings
 from ..store import SECOND, Event, kinds, now
-from .clients import CLIENT_FIELDS, ROBOT, Clients
+from .clients import CLIENT_FIELDS, OURSELVES, ROBOT, Clients
 from .formats import LogFormat, hide_escaped_quotes
 from .memo import Memo
 from .pages import is_document_type
@@ -18,15 +18,18 @@ PAGE_VIEWS = "page views"
 OTHER_SITE = "other site"
 NO_SITE = "no site"
 
+_MINUTE = 60 * SECOND
 _CLOCK_SLACK = 3600 * SECOND
 _STATUS_KINDS = {
-    **dict.fromkeys(("200", "203", "204", "206", "304"), kinds.VIEW),
+    **dict.fromkeys(("200", "203", "204", "304"), kinds.VIEW),
+    "206": kinds.ECHO,  # A PDF viewer asks for one document in many ranges.
     **dict.fromkeys(("401", "403", "404", "410"), kinds.REFUSAL),
     **dict.fromkeys(("301", "302", "303", "307", "308"), kinds.REDIRECT),
 }
 _TALLIES = {
     kinds.VIEW: PAGE_VIEWS,
     kinds.AUTHENTICATED_VIEW: PAGE_VIEWS,
+    kinds.ECHO: PAGE_VIEWS,
     kinds.REFUSAL: "error",
     kinds.REDIRECT: "redirect",
     kinds.ROBOTS_TXT: "robots.txt",
@@ -122,9 +125,10 @@ class Reader:
 
         def record(line: Line, site: SiteReader, target: Target) -> str:
             visitor, address, unwanted = clients[line.group(*client_at)]
-            if unwanted is ROBOT:
+            kind = _STATUS_KINDS.get(line[status_at])
+            if unwanted in (ROBOT, OURSELVES) and (kind != kinds.REFUSAL or unwanted is OURSELVES):
                 return ROBOT
-            if (kind := _STATUS_KINDS.get(line[status_at])) is None:
+            if kind is None:
                 return "error"
             try:
                 time = parse_time(line[time_at])
@@ -132,24 +136,25 @@ class Reader:
                 return UNREADABLE
             if not 0 <= time <= latest:
                 return "impossible date"
-            times[site.name].append(time)
+            if outcome_at:  # Only the pipe records what it has covered.
+                times[site.name].append(time)
             page, objection = target
             assert page is not None
             if unwanted:
+                # Whoever met it, a refusal is a reason to look at the page again.
+                if kind == kinds.REFUSAL and not objection:
+                    events[site.name].append((kinds.NOBODY, time - time % _MINUTE, page, kind, 0))
                 return unwanted
             if target is ROBOTS_TXT:
                 kind, objection = kinds.ROBOTS_TXT, None
-            elif objection is OWN_ENDPOINT:
-                noted = filter(None, map(_OUTCOMES.get, line[outcome_at].split()))
-                events[site.name] += [
-                    (visitor, time, page, k, address) for k in noted if outcome_at
-                ]
-            elif kind == kinds.VIEW:
+            elif objection is OWN_ENDPOINT and outcome_at:
+                events[site.name] += _noted(line[outcome_at], visitor, time, page, address)
+            elif kind <= kinds.LAST_VIEW_KIND:
                 if type_at:
                     content_type = line[type_at]
                     is_html = content_type == "text/html"
                     objection = None if is_html else site.objection(target, content_type)
-                if user_at and line[user_at] != "-":
+                if kind == kinds.VIEW and user_at and line[user_at] != "-":
                     kind = kinds.AUTHENTICATED_VIEW
             if objection:
                 return "feed or API" if objection is LIKELY_MACHINERY else objection
@@ -165,6 +170,13 @@ class Reader:
         if site is None or (self._only and site.name != self._unnamed):
             return None
         return self.sites[site.name]
+
+
+def _noted(outcomes: str, visitor: int, time: int, page: str, address: int) -> Iterator[Event]:
+    """However often a visitor asks, a list on one page counts as shown once a minute."""
+    for kind in filter(None, map(_OUTCOMES.get, outcomes.split())):
+        is_impression = kind in (kinds.SHOWN, kinds.SHOWN_HOLDOUT)
+        yield visitor, time - time % _MINUTE * is_impression, page, kind, address
 
 
 def _request(line: Line) -> str:

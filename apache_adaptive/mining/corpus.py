@@ -1,13 +1,8 @@
-"""All that the miner knows of a site's visits, kept up to date by reading only what changed.
+"""All that the miner knows of a site's visits, kept up to date by reading only what changed."""
 
-The copy on disk is a cache: it holds visitor keys, and is rebuilt after any erasure or expiry.
-"""
-
-import json
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
+from zlib import crc32
 
 import numpy as np
 
@@ -15,7 +10,7 @@ from ..arrays import Flags, Ints
 from ..config import Settings, Site
 from ..errors import InputError
 from ..logs.pages import PageRules
-from ..model.evidence import Counts, Evidence
+from ..model.evidence import Evidence
 from ..model.features import OUTSIDE
 from ..sessions import (
     Cursor,
@@ -27,10 +22,7 @@ from ..sessions import (
     read_events,
     split_sessions,
 )
-from ..store import DAY, Revision, Store, kinds
-from .forgetting import CORPUS_FILE
-
-FORMAT = 1
+from ..store import DAY, Store, kinds
 
 
 @dataclass(frozen=True)
@@ -60,65 +52,79 @@ class Update:
 
 
 def update_corpus(
-    settings: Settings, site: Site, store: Store, cursor: Cursor, known: Corpus | None
+    settings: Settings,
+    site: Site,
+    store: Store,
+    cursor: Cursor,
+    known: Corpus | None,
+    seen: Cursor | None = None,
 ) -> Update:
+    """`seen` is how far the last run read, if that is further than `known` goes."""
     recipe = repr((settings.sessions.timeout, settings.mount, site.pages, site.mining.half_life))
-    # Fading is measured from an epoch, which a recount brings up to date each week at least.
-    if (
-        known is None
-        or known.recipe != recipe
-        or not only_grew(known.cursor, cursor)
-        or max(cursor, default=0) > known.evidence.epoch // DAY + 7
-    ):
-        known = None
-    else:  # Another run may have gone further while this one waited for its turn.
+    if known and _can_extend(known, recipe, cursor):
+        # Another run may have gone further while this one waited for its turn.
         cursor = {day: max(now, known.cursor.get(day, now)) for day, now in cursor.items()}
-    pages = known.pages if known else Vocabulary()
-    new = read_events(store, site.name, pages, cursor, known.cursor if known else None)
-    new = new[_without_excluded(new, pages, PageRules(site.pages, settings.mount), site)]
+    else:
+        known = None
+    pages, timeout = known.pages if known else Vocabulary(), settings.sessions.timeout
+    new = news = read_events(store, site.name, pages, cursor, known.cursor if known else None)
+    if known and seen and seen != known.cursor and only_grew(seen, cursor):
+        news = read_events(store, site.name, pages, cursor, seen)
+    doubtful = np.unique(news.page[np.isin(news.kind, kinds.DOUBTFUL)])
+    doubted = {pages.names[page] for page in doubtful}
+    if site.pages.exclude:
+        new = new[_without_excluded(new, pages, PageRules(site.pages, settings.mount))]
+    if not known:
+        new, pages = _renumbered(new, pages)
     if len(pages) > OUTSIDE - site.crawl.max_pages:
         raise InputError(
             f"{site.name}: has {len(pages):,} different URLs, more than can be mined; "
             "use pages.exclude, or a shorter sessions.retention"
         )
-    timeout = settings.sessions.timeout
     if known:
-        corpus = _extended(known, new, cursor, timeout)
-    else:
-        new, pages = _in_alphabetical_order(new, pages)
-        owner = owners(new)
-        sessions, removed = split_sessions(new, owner, timeout)
-        epoch = int(new.time.max(initial=0))
-        evidence = Evidence.of(sessions, epoch, site.mining.half_life)
-        corpus = Corpus(recipe, cursor, pages, new, owner, sessions, evidence, removed)
-    doubted = {pages.names[page] for page in np.unique(new.page[np.isin(new.kind, kinds.DOUBTFUL)])}
-    has_new_views = not known or bool((new.kind <= kinds.LAST_VIEW_KIND).any())
-    return Update(corpus, doubted, has_new_views, known is not None)
+        has_new_views = bool((news.kind <= kinds.LAST_VIEW_KIND).any())
+        return Update(_extended(known, new, cursor, timeout), doubted, has_new_views, True)
+    owner = owners(new)
+    sessions, removed = split_sessions(new, owner, timeout)
+    evidence = Evidence.of(sessions, int(new.time.max(initial=0)), site.mining.half_life)
+    corpus = Corpus(recipe, cursor, pages, new, owner, sessions, evidence, removed)
+    return Update(corpus, doubted, True, False)
 
 
-def current_corpus(settings: Settings, site: Site, store: Store) -> Corpus:
-    """For commands that only look: uses the miner's cache, and leaves it as it is."""
-    cursor, known = store.revisions().get(site.name, {}), load_corpus(settings.site_dir(site.name))
-    return update_corpus(settings, site, store, cursor, known).corpus
+def _can_extend(known: Corpus, recipe: str, cursor: Cursor) -> bool:
+    # Fading is measured from an epoch, which a recount brings up to date each week at least.
+    is_recent = max(cursor, default=0) <= known.evidence.epoch // DAY + 7
+    has_room = len(known.pages) < OUTSIDE // 2
+    return known.recipe == recipe and only_grew(known.cursor, cursor) and is_recent and has_room
 
 
-def _in_alphabetical_order(events: Events, pages: Vocabulary) -> tuple[Events, Vocabulary]:
-    """The store's order follows the visitor keys, and results should not depend on the secret."""
-    ordered = Vocabulary(sorted(pages))
-    numbers = np.array([ordered[name] for name in pages.names], dtype=np.int32)
+def _renumbered(events: Events, pages: Vocabulary) -> tuple[Events, Vocabulary]:
+    """In alphabetical order, as the store's follows the visitor keys and so the secret.
+
+    URLs that nobody has viewed share a few stand-ins, so that probing cannot bloat the model.
+    """
+    views = np.bincount(events.page[events.kind <= kinds.LAST_VIEW_KIND], minlength=len(pages))
+    names = [
+        name if count else f"/?unviewed={crc32(name.encode()) % 64}"
+        for name, count in zip(pages.names, views.tolist(), strict=True)
+    ]
+    ordered = Vocabulary(sorted(set(names)))
+    numbers = np.array([ordered[name] for name in names], dtype=np.int32)
     return replace(events, page=numbers[events.page]), ordered
 
 
-def _without_excluded(events: Events, pages: Vocabulary, rules: PageRules, site: Site) -> Flags:
+def _without_excluded(events: Events, pages: Vocabulary, rules: PageRules) -> Flags:
     """An exclusion also applies to views that were stored before it was made."""
     allowed = np.ones(len(pages), dtype=bool)
-    for page in np.unique(events.page) if site.pages.exclude else ():
+    for page in np.unique(events.page):
         allowed[page] = rules.objection(pages.names[page]) != "excluded"
     return allowed[events.page]
 
 
 def _extended(known: Corpus, new: Events, cursor: Cursor, timeout: int) -> Corpus:
     """Only the visitors with new events have their sessions made again."""
+    if not len(new):
+        return replace(known, cursor=cursor)
     events = Events.joined([known.events, new])
     owner = np.concatenate([known.owner, new.visitor])
     near = _among(events.visitor, new.visitor)
@@ -147,47 +153,3 @@ def _among(keys: Ints, wanted: Ints) -> Flags:
     found = possible[keys & mask]
     found[found] = np.isin(keys[found], wanted)
     return found
-
-
-def save_corpus(corpus: Corpus, site_dir: Path) -> None:
-    sessions, evidence = corpus.sessions, corpus.evidence
-    arrays = [
-        *corpus.events.columns(),
-        *(corpus.owner, sessions.visitor, sessions.start, sessions.length, sessions.pages),
-        *(array for table in evidence.tables() for array in (table.keys, table.values)),
-    ]
-    header = {
-        "format": FORMAT,
-        "recipe": corpus.recipe,
-        "cursor": list(corpus.cursor.items()),
-        "pages": corpus.pages.names,
-        "fading": (evidence.epoch, evidence.half_life),
-        "removed": corpus.removed,
-        "arrays": len(arrays),
-    }
-    draft = site_dir / f"{CORPUS_FILE}.draft"
-    with draft.open("wb") as stream:
-        stream.write(json.dumps(header).encode() + b"\n")
-        for array in arrays:
-            np.save(stream, array)
-    with suppress(FileNotFoundError):  # An erasure has just removed it.
-        draft.replace(site_dir / CORPUS_FILE)
-
-
-def load_corpus(site_dir: Path) -> Corpus | None:
-    with suppress(OSError, ValueError, EOFError), (site_dir / CORPUS_FILE).open("rb") as stream:
-        header = json.loads(stream.readline())
-        if header["format"] == FORMAT:
-            arrays = [np.load(stream) for _ in range(header["arrays"])]
-            epoch, half_life = header["fading"]
-            return Corpus(
-                recipe=header["recipe"],
-                cursor={day: Revision(*revision) for day, revision in header["cursor"]},
-                pages=Vocabulary(header["pages"]),
-                events=Events(*arrays[:5]),
-                owner=arrays[5],
-                sessions=Sessions(*arrays[6:10]),
-                evidence=Evidence(epoch, half_life, *map(Counts, arrays[10::2], arrays[11::2])),
-                removed=header["removed"],
-            )
-    return None

@@ -17,7 +17,7 @@ from ..model.ranker import PROFILE_ONLY_WEIGHTS, Ranker
 from ..sessions import Sessions
 from ..store import open_store
 from .baselines import TOP, Method, simple_baselines
-from .corpus import current_corpus
+from .cache import current_corpus
 from .learning import fresh_lesson
 from .survey import NO_SURVEY, structure_of
 

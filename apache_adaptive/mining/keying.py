@@ -13,7 +13,8 @@ from ..model.description import page_counts
 from ..model.evidence import Evidence
 from ..sessions import split_sessions
 from ..store import open_store
-from .corpus import Corpus, current_corpus
+from .cache import current_corpus
+from .corpus import Corpus
 from .learning import fresh_lesson
 from .survey import NO_SURVEY, structure_of
 

@@ -19,7 +19,8 @@ from ..model.snapshot import Manifest, Snapshot, Snapshots
 from ..sessions import Cursor
 from ..site.catalogue import Catalogue
 from ..store import Store
-from .corpus import Update, load_corpus, save_corpus, update_corpus
+from .cache import last_seen, load_corpus, remember
+from .corpus import Update, update_corpus
 from .learning import Lesson, choose_similarity, page_similarity
 from .survey import NO_SURVEY, Survey, structure_of, survey_site
 
@@ -48,6 +49,7 @@ class Outcome:
     incremental: bool
     public_pages: int
     crawl_unfinished: bool
+    crawl_seconds: float
     clustering_seconds: float
     total_seconds: float
 
@@ -57,7 +59,7 @@ def mine(settings: Settings, site: Site, store: Store, cursor: Cursor, plan: Pla
     folder = settings.site_dir(site.name)
     with _alone(folder), ExitStack() as stack:
         known = None if plan.full else load_corpus(folder)
-        update = update_corpus(settings, site, store, cursor, known)
+        update = update_corpus(settings, site, store, cursor, known, last_seen(folder))
         catalogue, survey = None, NO_SURVEY
         if site.origin:
             catalogue = stack.enter_context(closing(Catalogue(folder, site.origin)))
@@ -76,8 +78,7 @@ def mine(settings: Settings, site: Site, store: Store, cursor: Cursor, plan: Pla
             snapshot, seconds, warm = _learn(site, update, survey, previous, recipe, plan.full)
             snapshots.publish(snapshot, catalogue.copy_to if catalogue else None)
             manifest = snapshot.manifest
-        if known is None or update.corpus.cursor != known.cursor or not update.was_incremental:
-            save_corpus(update.corpus, folder)
+        remember(update, known, folder)
     assert manifest is not None
     return Outcome(
         site=site.name,
@@ -86,6 +87,7 @@ def mine(settings: Settings, site: Site, store: Store, cursor: Cursor, plan: Pla
         incremental=warm and update.was_incremental,
         public_pages=len(survey.public.names),
         crawl_unfinished=survey.unfinished,
+        crawl_seconds=survey.seconds,
         clustering_seconds=seconds,
         total_seconds=time.perf_counter() - started,
     )

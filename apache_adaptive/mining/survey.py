@@ -1,5 +1,6 @@
 """The miner's look at the site itself."""
 
+import time
 from dataclasses import dataclass
 from hashlib import blake2b
 
@@ -28,6 +29,7 @@ class Survey:
     version: str = ""
     text_version: str = ""
     unfinished: bool = False
+    seconds: float = 0.0
 
 
 NO_SURVEY = Survey(PublicPages(), sparse.csr_matrix((0, 0)), None)
@@ -53,10 +55,12 @@ def survey_site(
         unlinked,
     )
     crawl.doubt(update.doubted)
+    started = time.monotonic()
     try:
         unfinished, problem = crawl.run(seconds, recheck_all), None
     except FetchError as error:
         unfinished, problem = False, f"the site cannot be reached: {error}"
+    crawled = time.monotonic() - started
     public = list_public(catalogue, rules, unlinked)
     facts = repr((sorted(catalogue.facts.items()), public.ids, problem))
     return Survey(
@@ -66,6 +70,7 @@ def survey_site(
         version=blake2b(facts.encode(), digest_size=8).hexdigest(),
         text_version=catalogue.facts.get("text version", ""),
         unfinished=unfinished,
+        seconds=crawled,
     )
 
 

@@ -41,6 +41,9 @@ class _Progress:
     site: Site | None = None
     rested_at: float = 0.0
     due_at: float = 0.0
+    crawl_allowance: float = 0.0
+    renewed_at: float = float("-inf")
+    retry: float = 0.0
 
 
 def sites_to_mine(settings: Settings, store: Store) -> list[Site]:
@@ -105,9 +108,11 @@ class Watcher:
             progress.due_at = min(progress.due_at, progress.rested_at)
         if (started := time.monotonic()) < progress.due_at:
             return progress.due_at
+        if started >= progress.renewed_at + site.crawl.recheck:
+            progress.crawl_allowance, progress.renewed_at = site.crawl.budget, started
         worked = time.process_time()
         try:
-            plan = Plan(min(pace.crawl_slice, site.crawl.budget), routine=True)
+            plan = Plan(max(0, min(pace.crawl_slice, progress.crawl_allowance)), routine=True)
             outcome = post.mine(site, store, cursor, plan)
         except Exception as error:  # One site's trouble must not stop the others.
             log.error(
@@ -120,12 +125,14 @@ class Watcher:
         # With many sites, each rests longer, so that together they stay within the same share.
         busy = sum(other.rested_at > started for other in self._progress.values()) + 1
         rest = max(pace.least_rest, (time.process_time() - worked) * pace.rest * busy)
-        idle = (
-            pace.retry if outcome.manifest.problem else min(pace.housekeeping, site.crawl.recheck)
-        )
+        progress.retry = max(pace.retry, 2 * progress.retry) if outcome.manifest.problem else 0
+        idle = min(progress.retry or pace.housekeeping, pace.housekeeping, site.crawl.recheck)
+        progress.retry = min(progress.retry, pace.housekeeping)
+        progress.crawl_allowance -= outcome.crawl_seconds
+        goes_on = outcome.crawl_unfinished and progress.crawl_allowance > 0
         progress.cursor, progress.site = cursor, site
         progress.rested_at = time.monotonic() + rest
-        progress.due_at = progress.rested_at + (0 if outcome.crawl_unfinished else idle)
+        progress.due_at = progress.rested_at + (0 if goes_on else idle)
         return progress.due_at
 
     def _expire(self, settings: Settings, store: Store) -> None:

@@ -14,7 +14,7 @@ from .profile import Profiles
 from .space import DistinctSets, PageSimilarity, SessionSpace, fingerprints, page_sets
 
 # A warm start whose objective is this much worse than the last full run's is not trusted.
-_DRIFT = 1.15
+_DRIFT = 1.2
 _SAMPLE = 20_000
 _LEAST_OVERLAP = 0.15
 

@@ -45,14 +45,17 @@ class Counts:
         at = np.searchsorted(self.keys, change.keys)
         known = at < len(self.keys)
         known[known] = self.keys[at[known]] == change.keys[known]
-        values = self.values.copy()
-        left = values[at[known]] + change.values[known]
-        values[at[known]] = np.where(left > 1e-9 * values[at[known]], left, 0)
         fresh = ~known & (change.values > 0)
         keys = np.insert(self.keys, at[fresh], change.keys[fresh])
-        values = np.insert(values, at[fresh], change.values[fresh])
+        values = np.insert(self.values, at[fresh], change.values[fresh])
+        at = (at + np.cumsum(fresh))[known]
+        left = values[at] + change.values[known]
+        gone = at[left <= 1e-9 * values[at]]
+        values[at] = left
         return (
-            Counts(keys, values) if values.all() else Counts(keys[values > 0], values[values > 0])
+            Counts(np.delete(keys, gone), np.delete(values, gone))
+            if len(gone)
+            else Counts(keys, values)
         )
 
     def dense(self, page_count: int) -> Floats:

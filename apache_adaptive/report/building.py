@@ -10,7 +10,8 @@ from ..arrays import run_starts
 from ..config import Settings, Site
 from ..errors import SnapshotError
 from ..logs.reader import PAGE_VIEWS
-from ..mining.corpus import Corpus, current_corpus
+from ..mining.cache import current_corpus
+from ..mining.corpus import Corpus
 from ..mining.evaluation import LEAST_SESSIONS, evaluate
 from ..mining.survey import NO_SURVEY, structure_of
 from ..model.building import Structure

@@ -17,6 +17,7 @@ from .verdicts import SITEMAP, Examiner, State, Verdict
 _ROBOTS_TXT_BYTES = 500 << 10
 _FAILURES_IN_A_ROW = 5
 _RETRY_SECONDS = 300
+_SECONDS_FOR_DOUBTS = 5
 # On a large site, rechecks slow down to one page in this many seconds.
 _SECONDS_PER_RECHECK = 2
 
@@ -38,7 +39,7 @@ class Crawl:
         self._interval = max(site.crawl.recheck, _SECONDS_PER_RECHECK * len(catalogue.by_id))
         self._queue: list[tuple[float, float, int, int]] = []
         self._clicks: dict[int, int] = {}
-        self._stale_before = 0.0
+        self._stale_before = self._deadline = 0.0
 
     def doubt(self, names: Iterable[str]) -> None:
         """Refetch these first. A name that the crawl has not found by itself is ignored."""
@@ -49,13 +50,13 @@ class Crawl:
 
     def run(self, seconds: float, recheck_all: bool) -> bool:
         """Returns whether work is left. Raises FetchError if the site stops answering."""
-        deadline = time.monotonic() + seconds
+        self._deadline = time.monotonic() + seconds
         self._stale_before = time.time() - (0 if recheck_all else self._interval)
         try:
             self._plan()
             was_proven = self._catalogue.facts.get("proof") == Proof.STRANGER
-            if was_proven and not self._queue:
-                return False
+            if was_proven and not self._has_work_now():
+                return bool(self._queue)
             with closing(Stranger(self._settings, self._site)) as stranger:
                 proof, problem = stranger.prove()
                 self._catalogue.set_fact("proof", proof)
@@ -65,7 +66,7 @@ class Crawl:
                 examiner = Examiner(self._site, self._rules, stranger)
                 delay = self._read_robots_txt(stranger, examiner)
                 self._plan()
-                self._work(examiner, deadline, delay)
+                self._work(examiner, delay)
             self._drop_unreachable()
         finally:
             self._catalogue.commit()
@@ -85,9 +86,15 @@ class Crawl:
             urgency = entry.checked // 60, -self._visitors(entry.name), self._clicks[entry.id]
             heapq.heappush(self._queue, (*urgency, entry.id))
 
-    def _work(self, examiner: Examiner, deadline: float, delay: float) -> None:
+    def _has_work_now(self) -> bool:
+        """Doubted pages are looked at even when the budget is spent."""
+        extra = _SECONDS_FOR_DOUBTS if self._queue and self._queue[0][0] < 0 else 0
+        return bool(self._queue) and time.monotonic() < self._deadline + extra
+
+    def _work(self, examiner: Examiner, delay: float) -> None:
         failures = 0
-        while self._queue and (started := time.monotonic()) < deadline:
+        while self._has_work_now():
+            started = time.monotonic()
             entry = self._catalogue.by_id[heapq.heappop(self._queue)[-1]]
             try:
                 verdict = examiner.examine(entry.name, entry.etag, entry.modified)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import webencodings
 from lxml import etree
 
-from .fetching import AGENT
+from ..logs.agents import OWN_AGENT
 
 MOST_CHARACTERS = 200_000
 _SNIPPET_LENGTH = 220
@@ -28,6 +29,7 @@ _MENUS = etree.XPath(
     | .//*[@hidden or @aria-hidden='true' or @data-nosnippet or @role='navigation'
            or @role='banner' or @role='contentinfo' or @role='search']"""
 )
+_META_CHARSET = re.compile(rb"""<meta[^>]+charset\s*=\s*["']?([\w:.-]+)""", re.IGNORECASE)
 _REFRESH = re.compile(r"\s*[0-5]\s*[;,]\s*url\s*=\s*['\"]?([^'\"]+)", re.IGNORECASE)
 
 Element = Any  # lxml's stubs type every XPath result as a union of everything.
@@ -53,21 +55,34 @@ class Document:
     asks_for_password: bool = False
 
 
-def read_html(body: bytes, charset: str | None) -> Document:
-    parser = etree.HTMLParser(encoding=charset, remove_comments=True, remove_pis=True)
-    root: Element = etree.fromstring(body, parser) if body.strip() else None
+def decode(body: bytes, charset: str | None) -> str:
+    """With a browser's reading of charset labels. libxml2 would stop at the first stray byte."""
+    declared = _META_CHARSET.search(body[:4096])
+    label = charset or (declared[1].decode() if declared else "")
+    return webencodings.decode(body, webencodings.lookup(label) or "utf-8")[0]
+
+
+def read_html(text: str) -> Document:
+    parser = etree.HTMLParser(
+        encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True
+    )
+    root: Element = (
+        etree.fromstring(text.replace("\0", "").encode(), parser) if text.strip() else None
+    )
     if root is None:
         return Document(Content())
     meta: dict[str, str] = {}
     for tag in root.iter("meta"):
         name = (tag.get("name") or tag.get("property") or tag.get("http-equiv") or "").lower()
+        if name == "refresh" and any(True for _ in tag.iterancestors("noscript")):
+            continue
         meta[name] = f"{meta.get(name, '')} {tag.get('content', '')}"
     refresh = _REFRESH.match(meta.get("refresh", ""))
     canonical = root.xpath("//link[@rel='canonical']/@href")
     return Document(
         links=tuple(_links(root)),
         base=root.xpath("string(//base/@href)"),
-        robots=f"{meta.get('robots', '')} {meta.get(AGENT, '')}".lower(),
+        robots=f"{meta.get('robots', '')} {meta.get(OWN_AGENT, '')}".lower(),
         canonical=canonical[0] if canonical else None,
         refresh=refresh[1] if refresh else None,
         asks_for_password=any(

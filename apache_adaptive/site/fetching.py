@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 
 from .. import __version__
 from ..errors import FetchError
+from ..logs.agents import OWN_AGENT
 
-AGENT = "apache-adaptive"
 MOST_BYTES = 2 << 20
 
 
@@ -31,8 +31,14 @@ class Client:
         self._origin = urlsplit(origin)
         self._host = self._origin.netloc.rpartition("@")[2]
         self._seconds = seconds
-        server = urlsplit(f"//{connect}") if connect else self._origin
-        is_secure = self._origin.scheme == "https"
+        server = (
+            urlsplit(connect if "//" in connect else f"//{connect}") if connect else self._origin
+        )
+        is_secure = (server.scheme or self._origin.scheme) == "https"
+        # Where a proxy ends TLS, this is how the site is told not to redirect to HTTPS.
+        self._forwarded = (
+            {"X-Forwarded-Proto": self._origin.scheme} if server.scheme and connect else {}
+        )
         self._address = (server.hostname or "", server.port or (443 if is_secure else 80))
         self._tls = ssl.create_default_context() if is_secure else None
         self._connection = HTTPConnection(*self._address)
@@ -44,7 +50,12 @@ class Client:
         limit: Callable[[Message], int] = lambda _: MOST_BYTES,
     ) -> Response:
         """The body is cut off at `limit`, which may depend on the response's headers."""
-        headers = {"Host": self._host, "User-Agent": f"{AGENT}/{__version__}", **headers}
+        headers = {
+            "Host": self._host,
+            "User-Agent": f"{OWN_AGENT}/{__version__}",
+            **self._forwarded,
+            **headers,
+        }
         try:
             if self._connection.sock is not None:
                 with suppress(ConnectionError, ssl.SSLEOFError):  # It may have timed out idle.

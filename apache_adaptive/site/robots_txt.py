@@ -3,7 +3,7 @@
 import re
 from urllib.parse import unquote
 
-from .fetching import AGENT
+from ..logs.agents import OWN_AGENT
 
 _LONGEST_DELAY = 10.0
 
@@ -26,7 +26,7 @@ class RobotsTxt:
                 in_rules = True
                 for agent in agents:
                     groups[agent].append((key, unquote(value)))
-        rules = groups.get(AGENT, groups.get("*", []))
+        rules = groups.get(OWN_AGENT, groups.get("*", []))
         delays = (value for key, value in rules if key == "crawl-delay")
         delay = next((float(value) for value in delays if re.fullmatch(r"\d+(\.\d+)?", value)), 0)
         self.delay = min(delay, _LONGEST_DELAY)

@@ -76,7 +76,8 @@ class Stranger:
         proof = Proof.FAILED if "Apache" in response.headers.get("Server", "") else Proof.NOT_APACHE
         return proof, (
             f"{url} answered {response.status} and not the canary; check that `origin` is the "
-            "site's final address and that the snippet is enabled, with `apache-adaptive doctor`"
+            "site's final address (behind a proxy that ends TLS, start `connect` with http://), "
+            "and run `apache-adaptive doctor`"
         )
 
     def close(self) -> None:

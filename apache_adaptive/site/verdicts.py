@@ -13,7 +13,7 @@ from lxml import etree
 from ..config import Site
 from ..errors import FetchError
 from ..logs.pages import PageRules, is_document_type
-from .extraction import Content, Document, read_html, read_text
+from .extraction import Content, Document, decode, read_html, read_text
 from .fetching import MOST_BYTES, Response
 from .stranger import Stranger
 
@@ -165,14 +165,13 @@ def _unless_unavailable(target: str, response: Response) -> Response:
 
 def _read(response: Response) -> Document:
     kind, charset = response.headers.get_content_type(), response.headers.get_content_charset()
+    if "html" not in kind:
+        is_text = kind.startswith("text/")
+        return Document(read_text(decode(response.body, charset)) if is_text else Content())
     try:
-        if "html" in kind:
-            return read_html(response.body, charset)
-        if kind.startswith("text/"):
-            return Document(read_text(response.body.decode(charset or "utf-8", "replace")))
-    except (LookupError, ValueError, etree.LxmlError):
+        return read_html(decode(response.body, charset))
+    except (ValueError, etree.LxmlError):
         return Document(Content(), robots="noindex")  # Unread, it may have said just that.
-    return Document(Content())
 
 
 def _directives(response: Response, in_page: str) -> str:

@@ -2,7 +2,7 @@
 
 VIEW = 0
 AUTHENTICATED_VIEW = 1
-# The widget ran on a page. It stands in for the view if a cache hid that from the log.
+# The widget ran on a page, or part of it was fetched. A view, unless the session has one of it.
 ECHO = 2
 REFUSAL = 3  # 401, 403, 404 or 410
 REDIRECT = 4
@@ -12,6 +12,9 @@ SHOWN_HOLDOUT = 7
 CLICK = 8
 CLICK_HOLDOUT = 9
 PROBE = 10  # sent by `doctor`
+
+# The visitor of an event that belongs to no one.
+NOBODY = 0
 
 LAST_VIEW_KIND = ECHO
 # After these, a page may have stopped being public.

@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from apache_adaptive.admin.discovery import find_logs, find_sites, remoteip_use
+from apache_adaptive.admin.discovery import find_logs, find_sites, is_ambiguous, remoteip_use
 from apache_adaptive.admin.editing import with_entries
 from apache_adaptive.admin.httpd import inspect_httpd
 
@@ -30,8 +30,8 @@ def test_sites_and_logs_come_from_apaches_own_view(rig):
     }
     assert sites == {
         "shop.example": (
-            "http://shop.example:8443",
-            "127.0.0.1:8443",
+            "https://shop.example",
+            "http://127.0.0.1:8443",
             ("store.example",),
             "X-Client",
         ),
@@ -64,3 +64,18 @@ def test_additions_keep_what_the_operator_wrote(text):
         "sites": (before.get("sites") or {}) | {"new": {"aliases": ["x"]}}
     }
     assert ("# note" in edited) == ("# note" in text)
+
+
+@pytest.mark.parametrize(("docroot", "ambiguous"), [("@DOCROOT@", False), ("@FOLDER@", True)])
+def test_vhosts_of_one_name_must_have_one_content(rig, docroot, ambiguous):
+    rig.server = f"""
+        <VirtualHost *:8080>
+            ServerName www.example.edu
+            DocumentRoot {docroot}
+            CustomLog second.log combined
+        </VirtualHost>
+    """
+    rig.configure()
+    config = inspect_httpd(rig.apache.file)
+    assert is_ambiguous(config, "www.example.edu") == ambiguous
+    assert {log.file.name for log, _ in find_logs(config)} == {"access.log", "second.log"}

@@ -136,7 +136,8 @@ def test_page_that_turns_private_disappears_but_one_banned_client_delists_nothin
     assert rig.visitor(X_Banned="yes").get("/sea/0.html").status == 403
     (rig.docroot / "law/0.html").unlink()
     rig.write({"art/.htaccess": "<Files 0.html>\nRequire all denied\n</Files>"})
-    assert [rig.visitor().get(page).status for page in ("/art/0.html", "/law/0.html")] == [403, 404]
+    assert rig.visitor(DNT="1").get("/art/0.html").status == 403
+    assert rig.visitor(User_Agent="Somebot/1").get("/law/0.html").status == 404
     eventually(lambda: not {"/art/0.html", "/law/0.html"} & set(listed()))
     assert "/sea/0.html" in listed()
 

@@ -59,16 +59,26 @@ def test_shared_cache_never_passes_on_a_page_or_a_cookie(rig, always):
         <Directory @DOCROOT@>
             RewriteEngine on
             RewriteRule ^pretty$ /art/5.html
+            RewriteRule ^avatar$ /logo.png
         </Directory>
         <Directory @DOCROOT@/ssi>
             Include @CONF@/include.conf
         </Directory>
     """
     included = html("Included", '<!--#include virtual="/adaptive/fragment" -->')
-    rig.write(sections() | {"ssi/index.html": included}).start().mine()
+    rig.write(sections() | {"ssi/index.html": included, "logo.png": b""}).start().mine()
     personal = ("/adaptive/", "/adaptive/fragment", "/adaptive/suggestions.json?limit=4", "/ssi/")
     with varnish(rig) as visitor:
-        targets = ("/", "/sea/", "/sea", "/missing", "/pretty", "/adaptive/nothing", *personal)
+        targets = (
+            "/",
+            "/sea/",
+            "/sea",
+            "/missing",
+            "/pretty",
+            "/avatar",
+            "/adaptive/nothing",
+            *personal,
+        )
         cookies = [visitor().get(target).header("Set-Cookie") for target in targets * 2]
         assert all(cookies) and len({cookie.split(";")[0] for cookie in cookies}) == len(cookies)
 

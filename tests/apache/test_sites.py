@@ -2,6 +2,7 @@
 
 from tests.logs_by_hand import eventually, visits
 from tests.rig import SITE, html, sections
+from tests.stub_server import stub_server
 
 
 def vhost(name, folder, extra=""):
@@ -101,3 +102,26 @@ def test_unlinked_pages_need_enough_visitors(rig):
     rig.start().cli("import", "-", input=visits([["/busy.html"]] * 3 + [["/shared.html"] * 5] * 2))
     rig.mine()
     assert set(rig.visitor().suggested()) == {"/", "/busy.html"}
+
+
+def test_mount_opens_no_way_round_a_proxys_access_rules(rig):
+    with stub_server(lambda _: (200, {}, "private")) as back_end:
+        rig.modules += " proxy proxy_http"
+        rig.vhost = f"""
+            RewriteEngine on
+            RewriteRule ^ {back_end.url}%{{REQUEST_URI}} [P]
+            <Proxy *>
+                Require ip 10.0.0.0/8
+            </Proxy>
+        """
+        assert rig.start().visitor().get("/adaptive/x").status == 403
+
+
+def test_site_behind_a_proxy_that_ends_tls_is_crawled(rig):
+    rig.vhost = """
+        <If "%{HTTP:X-Forwarded-Proto} != 'https'">
+            Redirect https://www.example.edu/
+        </If>
+    """
+    rig.settings["sites"][SITE] = {"origin": f"https://{SITE}", "connect": rig.url}
+    assert rig.write(sections()).start().mine()["public_pages"] == 22

@@ -138,3 +138,9 @@ def test_result_does_not_depend_on_the_secret(tmp_path):
         cli("mine")
         results.append(cli.json("profiles"))
     assert results[0] == results[1]
+
+
+def test_pdf_read_in_ranges_is_one_view(cli):
+    ranges = "".join(line("/paper.pdf", 9 + n // 9, status=206) for n in range(40))
+    cli("import", "-", input=line("/") + ranges)
+    assert cli.sessions() == [["/", "/paper.pdf"]]

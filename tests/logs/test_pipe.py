@@ -20,7 +20,7 @@ def piped(path, at=None, cookie="1.66418d5f0e56a", skip="-", kind="text/html", s
         "-",
         status,
         "-",
-        f"{cookie}-",
+        f"{cookie} -",
         skip,
     ]
     return (

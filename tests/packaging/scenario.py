@@ -152,9 +152,9 @@ def first_boot():
     assert "www.example.edu" in sh("apache-adaptive setup --dry-run")
     assert apache_files() == before and "\nsites:" not in CONFIG.read_text()
 
-    # A fault that only shows once a module is enabled: everything must be taken back.
+    # A fault that only shows half-way through: everything must be taken back.
     trap = Path("/etc/apache2/conf-enabled/trap.conf")
-    trap.write_text("<IfModule mod_usertrack.c>\nNoSuchDirective\n</IfModule>\n")
+    trap.write_text("<IfFile /etc/apache-adaptive/setup.json>\nNoSuchDirective\n</IfFile>\n")
     assert "taken back" in sh("apache-adaptive setup --yes", check=False)
     trap.unlink()
     assert apache_files() == before and "\nsites:" not in CONFIG.read_text()

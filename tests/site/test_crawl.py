@@ -69,6 +69,7 @@ def test_awkward_pages_are_handled_within_limits(crawl):
     ) as server:
         titles = {name: title for name, (title, _) in crawl(server).items()}
     expected = {
+        "/unknown": "x",
         "/huge": "Huge",
         "/latin": "Café",
         "/sjis": "東京",

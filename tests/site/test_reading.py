@@ -1,6 +1,6 @@
 import pytest
 
-from apache_adaptive.site.extraction import read_html
+from apache_adaptive.site.extraction import decode, read_html
 from apache_adaptive.site.robots_txt import RobotsTxt
 
 PROSE = "The first real paragraph says what this page is about."
@@ -17,12 +17,12 @@ PROSE = "The first real paragraph says what this page is about."
     ],
 )
 def test_snippet_comes_from_the_main_text(body):
-    content = read_html(f"<title> A\n title </title>{body}".encode(), None).content
+    content = read_html(f"<title> A\n title </title>{body}").content
     assert (content.title, content.lead) == ("A title", PROSE)
 
 
 def test_blocks_do_not_run_together_and_inline_markup_does_not_split_words():
-    content = read_html(b"<h1>One</h1><ul><li>t<b>w</b>o<li>three<br>four</ul>", None).content
+    content = read_html("<h1>One</h1><ul><li>t<b>w</b>o<li>three<br>four</ul>").content
     assert content.text.split("\n") == ["One", "two", "three", "four"] and content.title == "One"
 
 
@@ -43,3 +43,19 @@ def test_robots_txt_takes_the_longest_match_in_our_group(name, allowed):
         "Allow: /a/open\nDisallow: /a/\nDisallow: /*.pdf$\nDisallow: /café\nDisallow:\nCrawl-delay: 99"
     )
     assert RobotsTxt(text).allows(name) == allowed and RobotsTxt(text).delay == 10
+
+
+@pytest.mark.parametrize(
+    ("title", "charset"),
+    [("朱镕基".encode("gbk"), "gb2312"), (b"a\x81b", "windows-1252"), (b"caf\xe9", "utf-8")],
+)
+def test_stray_bytes_and_old_markup_hide_neither_noindex_nor_links(title, charset):
+    rest = b'<meta name=robots content=noindex>%s<a href="/next">x</a>' % (b"<font>" * 300)
+    document = read_html(decode(b"<title>%s</title>%s" % (title, rest), charset))
+    assert "noindex" in document.robots and document.links == ("/next",)
+
+
+def test_refresh_for_browsers_without_scripts_is_no_redirect():
+    refresh = '<meta http-equiv="refresh" content="0; url=/plain">'
+    assert read_html(refresh).refresh == "/plain"
+    assert read_html(f"<head><noscript>{refresh}</noscript></head>").refresh is None

@@ -1,0 +1,109 @@
+"""The corpus on disk. It holds visitor keys, so an erasure deletes it; it can always be remade.
+
+A large one is not rewritten for a small change: the next run reads that change again.
+"""
+
+import json
+import mmap
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from ..config import Settings, Site
+from ..model.evidence import Counts, Evidence
+from ..sessions import Cursor, Events, Sessions, Vocabulary
+from ..store import Revision, Store
+from .corpus import Corpus, Update, update_corpus
+from .forgetting import CORPUS_FILE
+
+FORMAT = 1
+
+_SEEN_FILE = f"{CORPUS_FILE}.seen"
+_ALWAYS_REWRITTEN_BELOW = 100_000  # events
+_REWRITTEN_AFTER_GROWTH = 1.03
+
+
+def current_corpus(settings: Settings, site: Site, store: Store) -> Corpus:
+    """For commands that only look: uses the miner's cache, and leaves it as it is."""
+    cursor, known = store.revisions().get(site.name, {}), load_corpus(settings.site_dir(site.name))
+    return update_corpus(settings, site, store, cursor, known).corpus
+
+
+def remember(update: Update, known: Corpus | None, site_dir: Path) -> None:
+    corpus = update.corpus
+    if known is None or not update.was_incremental or _has_outgrown(corpus, known):
+        _save(corpus, site_dir)
+    (site_dir / _SEEN_FILE).write_text(json.dumps(list(corpus.cursor.items())))
+
+
+def last_seen(site_dir: Path) -> Cursor | None:
+    """How far the last run read, which may be further than the saved corpus goes."""
+    with suppress(OSError, ValueError):
+        return _cursor(json.loads((site_dir / _SEEN_FILE).read_text()))
+    return None
+
+
+def load_corpus(site_dir: Path) -> Corpus | None:
+    with suppress(OSError, ValueError), (site_dir / CORPUS_FILE).open("rb") as stream:
+        header = json.loads(stream.readline())
+        if header["format"] == FORMAT:
+            arrays = _mapped(stream, header["arrays"])
+            epoch, half_life = header["fading"]
+            return Corpus(
+                recipe=header["recipe"],
+                cursor=_cursor(header["cursor"]),
+                pages=Vocabulary(header["pages"]),
+                events=Events(*arrays[:5]),
+                owner=arrays[5],
+                sessions=Sessions(*arrays[6:10]),
+                evidence=Evidence(epoch, half_life, *map(Counts, arrays[10::2], arrays[11::2])),
+                removed=header["removed"],
+            )
+    return None
+
+
+def _has_outgrown(corpus: Corpus, known: Corpus) -> bool:
+    growth = _REWRITTEN_AFTER_GROWTH if len(known.events) >= _ALWAYS_REWRITTEN_BELOW else 1
+    return len(corpus.events) > growth * len(known.events)
+
+
+def _save(corpus: Corpus, site_dir: Path) -> None:
+    sessions, evidence = corpus.sessions, corpus.evidence
+    arrays = [
+        *corpus.events.columns(),
+        *(corpus.owner, sessions.visitor, sessions.start, sessions.length, sessions.pages),
+        *(array for table in evidence.tables() for array in (table.keys, table.values)),
+    ]
+    header = {
+        "format": FORMAT,
+        "recipe": corpus.recipe,
+        "cursor": list(corpus.cursor.items()),
+        "pages": corpus.pages.names,
+        "fading": (evidence.epoch, evidence.half_life),
+        "removed": corpus.removed,
+        "arrays": [(array.dtype.str, len(array)) for array in arrays],
+    }
+    draft = site_dir / f"{CORPUS_FILE}.draft"
+    with draft.open("wb") as stream:
+        stream.write(json.dumps(header).encode() + b"\n")
+        for array in arrays:
+            stream.write(bytes(-stream.tell() % 8))
+            stream.write(np.ascontiguousarray(array).data)
+    with suppress(FileNotFoundError):  # An erasure has just removed it.
+        draft.replace(site_dir / CORPUS_FILE)
+
+
+def _mapped(stream: BinaryIO, shapes: list[tuple[str, int]]) -> list[Any]:
+    content, offset = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ), stream.tell()
+    arrays = []
+    for kind, length in shapes:
+        offset += -offset % 8
+        arrays.append(np.frombuffer(content, kind, length, offset))
+        offset += arrays[-1].nbytes
+    return arrays
+
+
+def _cursor(pairs: list[tuple[int, list[int]]]) -> Cursor:
+    return {day: Revision(*revision) for day, revision in pairs}
