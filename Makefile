@@ -28,6 +28,16 @@ bench: .venv/newest/installed
 deb:
 	packaging/build-deb dist
 
+soak: .venv/newest/installed
+	$(NEWEST)/python -m benchmarks.soak $(MINUTES)
+
+fuzz: .venv/newest/installed
+	$(NEWEST)/pip install -q atheris
+	$(NEWEST)/python -m benchmarks.fuzz -max_total_time=$(or $(SECONDS),60)
+
+screenshots: .venv/newest/installed
+	$(NEWEST)/python -m benchmarks.screenshots
+
 system-packages:
 	packaging/install-packages $$(cat tests/debian-packages.txt)
 

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -138,7 +137,3 @@ def main(data: Path) -> None:
             header,
             (_replay(nasa, folder, m) for m in (_PAPER, MiningSettings())),
         )
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))

@@ -1,6 +1,5 @@
 """Quality and speed of search result grouping: python -m benchmarks.grouping DATA_DIR."""
 
-import argparse
 import itertools
 import json
 import random
@@ -169,13 +168,11 @@ def chapter_variants() -> dict[str, GroupingSettings]:
     return variants
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data_dir", type=Path, help="a folder that holds search/*.jsonl")
-    folder = parser.parse_args().data_dir / "search"
+def main(data_dir: Path) -> None:
+    folder = data_dir / "search"
     data = {path.stem: read_searches(path) for path in sorted(folder.glob("*.jsonl"))}
     if not data:
-        parser.error(f"{folder} has no .jsonl files")
+        raise SystemExit(f"{folder} has no .jsonl files")
     # This comes first, so that it is timed on text that the process has never seen.
     default: dict[str, Method] = {"auto": ours, "scikit-learn": scikit_learn}
     compare("The default beside TF-IDF with average link", default, data)
@@ -186,7 +183,3 @@ def main() -> None:
     trims = {f"trim = {trim}": GroupingSettings("ngram", trim=trim) for trim in (0, 0.1, 0.25, 0.5)}
     describe("Trimming", trims, data)
     cross_validate(data)
-
-
-if __name__ == "__main__":
-    main()

@@ -3,7 +3,6 @@
 import lzma
 import re
 import shutil
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -55,7 +54,3 @@ def main(data: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         header = ["log", "GoAccess", "import", "ratio", "import of ten times the log"]
         table("Import", header, _rows(data, Path(folder)))
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))

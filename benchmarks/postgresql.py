@@ -3,7 +3,6 @@
 The database runs on the same machine with Debian's defaults, so it competes for the same cores.
 """
 
-import sys
 import tempfile
 import threading
 import time
@@ -112,7 +111,3 @@ def main(data: Path) -> None:
     importing(data)
     serving()
     outage()
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))

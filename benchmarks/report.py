@@ -27,7 +27,3 @@ def main() -> None:
         fill_store(Settings(state_dir=state), _SESSIONS, _PAGES)
         title = f"The report for {_SESSIONS:,} simulated sessions over {_PAGES:,} pages"
         table(title, ["command", "time", "peak memory", "file"], _rows(state))
-
-
-if __name__ == "__main__":
-    main()

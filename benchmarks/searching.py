@@ -34,7 +34,3 @@ def main() -> None:
         pages, seconds = outcome["public_pages"], outcome["seconds"]["total"]
         title = f"Search over {pages} pages, crawled in {seconds:.0f} s"
         table(title, ["up to 100 results, grouped", "median ms", "worst ms"], _rows(rig))
-
-
-if __name__ == "__main__":
-    main()

@@ -231,8 +231,3 @@ def static() -> None:
 def handler() -> None:
     header = ["pages", "URL", "requests/s", "of hello-world", "p99 ms", "errors"]
     table("Serving", header, _handler_rows())
-
-
-if __name__ == "__main__":
-    static()
-    handler()

@@ -1,6 +1,5 @@
 """The ranking beside the baselines of `evaluate` and STAN."""
 
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing
@@ -110,7 +109,3 @@ def main(data: Path) -> None:
     table("Suggestions on NASA", ["method", "next", "rest", "return"], rows)
     header = ["ours / the best baseline", "next", "rest", "return", "mean gain"]
     table("Other splits", header, [_gain_row("NASA", [whole]), *_other_splits(nasa, blogs)])
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))

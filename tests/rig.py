@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import tempfile
+import time
 from contextlib import closing
 from dataclasses import dataclass
 from email.message import Message
@@ -168,7 +169,9 @@ class Rig:
         )
 
     def mine(self):
-        return self.cli.lines("mine", "--json")[0]
+        outcome = self.cli.lines("mine", "--json")[0]
+        time.sleep(0.06)  # The handler looks for a new snapshot this often.
+        return outcome
 
     def watch(self):
         with (self.folder / "miner.log").open("ab") as log:

@@ -1,5 +1,6 @@
 """Importing log files into the store."""
 
+import gc
 import logging
 import os
 import threading
@@ -95,7 +96,6 @@ class Importer:
                 self._record(first[0], summary)
                 total.include(summary)
                 done += file.size
-            self._store.revisions()  # Opens each day, so that closing tidies the workers' files.
         return total
 
     def follow(self, files: Sequence[FollowedFile], total: Summary) -> None:
@@ -219,6 +219,7 @@ def _become_worker(importer: Importer) -> None:
             parent.join()
             os._exit(1)
 
+    gc.disable()  # Reading makes no cycles, and looking for them costs a tenth of the time.
     global _importer
     _importer = importer
     threading.Thread(target=exit_with_parent, daemon=True).start()

@@ -7,13 +7,13 @@ from ..config import PageSettings
 
 MAX_NAME_LENGTH = 1500
 
-_ASSET = re.compile(
-    r"""\.(?:css|m?js|map|wasm|webmanifest|ico|cur|gif|jpe?g|jfif|a?png|svgz?|webp|avif|heic|bmp
-    |tiff?|x[bp]m|woff2?|[ot]tf|eot|mp[234]|mpe?g|m4[asv]|m3u8|ts|mov|avi|web[am]|og[agv]|wav|au
-    |aiff?|flac|flv|wm[av]|vtt|swf|class|jar|zip|[gx]z|tgz|bz2|zst|7z|rar|tar|exe|msi|dmg|iso|deb
-    |rpm|apk|whl|bin|inv)$""",
-    re.VERBOSE | re.IGNORECASE,
-)
+_ASSET_ENDINGS = """
+    css js mjs map wasm webmanifest ico cur gif jpg jpeg jfif png apng svg svgz webp avif heic bmp
+    tif tiff xbm xpm woff woff2 otf ttf eot mp2 mp3 mp4 mpg mpeg m4a m4s m4v m3u8 ts mov avi weba
+    webm oga ogg ogv wav au aif aiff flac flv wma wmv vtt swf class jar zip gz xz tgz bz2 zst 7z rar
+    tar exe msi dmg iso deb rpm apk whl bin inv
+"""
+_ASSETS = frozenset(_ASSET_ENDINGS.split())
 _MACHINERY = re.compile(
     r"""^/(?:\.well-known/|(?:ads|app-ads|humans|security|llms)\.txt$|server-status)
     |/(?:wp-(?:admin|json)(?:/|$)|(?:wp-login|wp-cron|wp-comments-post|xmlrpc)\.php)
@@ -35,6 +35,10 @@ _DOCUMENT_TYPE = re.compile(
 )
 
 
+def is_asset(path: str) -> bool:
+    return path.rpartition(".")[2].lower() in _ASSETS
+
+
 def is_document_type(content_type: str) -> bool:
     return bool(_DOCUMENT_TYPE.match(content_type))
 
@@ -49,7 +53,7 @@ class PageRules:
         self._index_files = tuple(f"/{name}" for name in settings.index_files)
         self._mount = mount
         patterns = "|".join(map(self._exclusion, settings.exclude))
-        self._excluded = re.compile(patterns or "(?!)", re.DOTALL).fullmatch
+        self._excluded = re.compile(patterns, re.DOTALL).fullmatch if patterns else None
 
     def name(self, target: str) -> str | None:
         """The page's name, which is also a safe relative link. None if `target` is no URL.
@@ -76,9 +80,9 @@ class PageRules:
         path = name.partition("?")[0]
         if path.startswith(self._mount) and path[len(self._mount) :][:1] in ("", "/"):
             return "own endpoint"
-        if _ASSET.search(path):
+        if is_asset(path):
             return "asset"
-        if self._excluded(unquote(name)) or self._excluded(unquote(path)):
+        if self._excluded and (self._excluded(unquote(name)) or self._excluded(unquote(path))):
             return "excluded"
         return "feed or API" if _MACHINERY.search(path) else None
 

@@ -22,7 +22,8 @@ from .requests import query_hint
 from .visitors import VisitorKeys
 from .vitals import Vitals, VitalsFile
 
-_BATCH_SECONDS = 0.05
+# Fewer, larger commits are cheaper; this still has a view on disk within a quarter of a second.
+_BATCH_SECONDS = 0.12
 _RETRY_SECONDS = 1
 _COMPLAINT_SECONDS = 60
 # After a reload, how long the old consumer keeps trying to store what it still holds.

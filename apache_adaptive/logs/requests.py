@@ -11,7 +11,7 @@ from .pages import PageRules, is_likely_machinery
 
 _ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|([bnrtv]))")
 _CONTROLS = {"b": "\b", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
-_REQUEST = re.compile(r"([A-Za-z-]+) +([^ ].*?)(?: +HTTP/[\d.]+)? *", re.DOTALL)
+_REQUEST = re.compile(r"([A-Za-z-]+) +([^ ]++.*?)(?: +HTTP/[\d.]+)? *", re.DOTALL)
 _NAMES_A_PAGE = re.compile(
     r"(?:^|&)((?:\w{0,12}_?)id|p|page|title|article|post|topic|t|doc|node|view|item|cat|route)=",
     re.IGNORECASE,
@@ -34,11 +34,14 @@ OWN_ENDPOINT = "own endpoint"
 class Requests:
     def __init__(self, site: Site, mount: str) -> None:
         self._rules = PageRules(site.pages, mount)
+        self._mount = mount
         self._pages: set[str] = set()
         self._dropped: dict[tuple[str, str], set[int]] = defaultdict(set)
 
-    def target(self, line: str | None) -> Target:
-        request = _REQUEST.fullmatch(unescaped(line or ""))
+    def target(self, line: str) -> Target:
+        if self._mount not in line and line.startswith(("POST /", "HEAD /")):
+            return Target(None, "not a GET")  # Common, and often unique, so not worth naming.
+        request = _REQUEST.fullmatch(unescaped(line))
         name = request and self._rules.name(request[2])
         if not request or not name:
             return Target(None, "no usable request")
@@ -82,7 +85,7 @@ def query_hint(parameters: Iterable[str]) -> str:
 
 
 def unescaped(field: str) -> str:
-    return _ESCAPE.sub(_unescape, field)
+    return _ESCAPE.sub(_unescape, field) if "\\" in field else field
 
 
 def _unescape(escape: re.Match[str]) -> str:

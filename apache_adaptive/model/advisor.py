@@ -50,21 +50,21 @@ class Advisor:
 
     def advise(
         self, current: Sequence[str], history: Sequence[Sequence[str]], limit: int
-    ) -> Sequence[Advice]:
+    ) -> tuple[Advice, ...]:
         """`history` holds earlier visits, oldest first. Unknown pages are passed over."""
         visit = Visit(self._known(current), tuple(filter(None, map(self._known, history))))
         return self._remembered(visit, limit)
 
-    def _advise(self, visit: Visit, limit: int) -> Sequence[Advice]:
+    def _advise(self, visit: Visit, limit: int) -> tuple[Advice, ...]:
         pinned = [page for page in self._pinned if page not in visit.current][:limit]
         ranked = self._ranker.rank(visit, limit - len(pinned), self._public_only, pinned)
         top = ranked[0].score if ranked else 0.0
         here = self._title(self.snapshot.names[visit.current[-1]]) if visit.current else ""
         alone = len(visit.current) == 1 and not visit.history
-        return [
+        return tuple(
             self._advice(suggestion, here, alone)
             for suggestion in (*(Suggestion(page, top, Reason.PINNED) for page in pinned), *ranked)
-        ]
+        )
 
     def _known(self, names: Sequence[str]) -> tuple[int, ...]:
         numbers = self._numbers

@@ -80,7 +80,7 @@ class Snapshots:
         self._folder = site_dir / "snapshots"
 
     def stamp(self) -> int:
-        """Changes when a snapshot is published. Cheap enough to ask on every request."""
+        """Changes when a snapshot is published."""
         try:
             return os.stat(self._folder).st_mtime_ns
         except OSError:

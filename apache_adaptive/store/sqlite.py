@@ -74,6 +74,7 @@ class _AsStoreError:
 class SqliteStore:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._folder_name = str(folder)
         self._ledger = Ledger(folder / "ledger.sqlite")
         self._open_days: dict[int, Database] = {}
         self._guard = _AsStoreError(folder)
@@ -122,7 +123,9 @@ class SqliteStore:
             views = self._views(site, visitor, today)
             # Other days seldom change, and whatever changes them touches the folder.
             with suppress(FileNotFoundError):
-                views += self._other_days(site, visitor, today, self._folder.stat().st_mtime_ns)
+                views += self._other_days(
+                    site, visitor, today, os.stat(self._folder_name).st_mtime_ns
+                )
         return sorted(views, key=itemgetter(0), reverse=True)[:HISTORY_LENGTH]
 
     def _read_other_days(
@@ -218,6 +221,8 @@ class SqliteStore:
 
     def _day(self, day: int) -> Database:
         if day not in self._open_days:
+            for old in [old for old, each in self._open_days.items() if not each.file.exists()]:
+                self._open_days.pop(old).close()  # An expired day's space is freed only now.
             if len(self._open_days) >= _MAX_OPEN_DAYS:
                 self._open_days.pop(min(self._open_days)).close()
             file = self._folder / f"{_FIRST_DAY + timedelta(day)}.sqlite"

@@ -19,6 +19,7 @@ from .visits import Visits
 Route = Callable[[ServedSite, Request], Response]
 
 _STATIC_TYPES = {"/widget.js": "text/javascript", "/style.css": "text/css"}
+_STATUS_LINES = {status: f"{status.value} {status.phrase}" for status in HTTPStatus}
 
 log = logging.getLogger(__name__)
 
@@ -102,7 +103,7 @@ class Application:
             headers.append(("X-Robots-Tag", "noindex"))
         if response.outcome:
             headers.append(("Adaptive-Outcome", response.outcome))
-        start_response(f"{response.status.value} {response.status.phrase}", headers)
+        start_response(_STATUS_LINES[response.status], headers)
         return [] if environ["REQUEST_METHOD"] == "HEAD" else [body]
 
     def _respond(self, environ: WSGIEnvironment) -> Response:

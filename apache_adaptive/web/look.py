@@ -22,6 +22,7 @@ class Look:
     def __init__(self, settings: Settings, site: Site) -> None:
         appearance = site.appearance
         self._files = (appearance.header, appearance.footer, appearance.templates)
+        self.words = appearance.words
         self.stamp = self.current_stamp()
         header, footer = _read(appearance.header), _read(appearance.footer)
         self._shared = {

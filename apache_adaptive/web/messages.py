@@ -10,6 +10,7 @@ from wsgiref.types import WSGIEnvironment
 from ..logs.visitors import OPT_OUT_COOKIE, cookie_in
 
 HTML = "text/html; charset=utf-8"
+JSON = "application/json"
 PRIVATE = "private, no-store"
 
 _MOST_FORM_BYTES = 4096
@@ -92,5 +93,5 @@ def redirect(location: str, *headers: tuple[str, str]) -> Response:
     return Response("", status=HTTPStatus.SEE_OTHER, headers=[("Location", location), *headers])
 
 
-def as_json(value: object, outcome: str = "") -> Response:
-    return Response(json.dumps(value), "application/json", outcome=outcome)
+def as_json(value: object) -> Response:
+    return Response(json.dumps(value), JSON)

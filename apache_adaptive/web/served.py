@@ -16,8 +16,7 @@ from .visits import Visits
 if TYPE_CHECKING:
     from ..search.searcher import Searcher
 
-# For edits to the operator's templates. A new snapshot is noticed at once.
-_LOOK_EVERY = 1.0
+_LOOK_EVERY = 0.05
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +33,7 @@ class ServedSite:
         self._snapshots = Snapshots(settings.site_dir(site.name))
         self._newest: tuple[Path, int] | None = None
         self._loading = threading.Lock()
-        self._stamp, self._next_look = 0, 0.0
+        self._next_look = 0.0
 
     @property
     def searcher(self) -> "Searcher":
@@ -48,9 +47,7 @@ class ServedSite:
 
     def refresh(self) -> None:
         """One thread loads a new snapshot, while the others go on with the old one."""
-        stamp = self._snapshots.stamp()
-        is_due = stamp != self._stamp or time.monotonic() >= self._next_look
-        if is_due and self._loading.acquire(blocking=self.advisor is None):
+        if time.monotonic() >= self._next_look and self._loading.acquire(self.advisor is None):
             try:
                 self._load_newest()
                 if self.look.current_stamp() != self.look.stamp:
@@ -58,7 +55,7 @@ class ServedSite:
             except OSError as error:
                 log.error("%s", error)
             finally:
-                self._stamp, self._next_look = stamp, time.monotonic() + _LOOK_EVERY
+                self._next_look = time.monotonic() + _LOOK_EVERY * bool(self.advisor)
                 self._loading.release()
 
     def _load_newest(self) -> None:

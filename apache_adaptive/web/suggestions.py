@@ -1,13 +1,15 @@
 """The visitor's page, the fragment, the JSON, and counting clicks."""
 
-from collections.abc import Sequence
+import json
+from functools import lru_cache
 from http import HTTPStatus
 from typing import NamedTuple
 
 from ..config.values import DAY
 from ..model.advisor import Advice
 from ..model.ranker import MOST_SUGGESTIONS, Reason
-from .messages import Request, Response, as_json, redirect
+from .look import Look
+from .messages import JSON, Request, Response, redirect
 from .served import ServedSite
 
 _ON_PAGE, _IN_FRAGMENT, _IN_JSON = 12, 5, 10
@@ -19,9 +21,12 @@ _SECTIONS = {
     Reason.EXPLORE: "explore",
 }
 
+# A body depends on its arguments alone, so reusing it gives away nothing.
+_remembered = lru_cache(4096)
+
 
 class _Offer(NamedTuple):
-    pages: Sequence[Advice]
+    pages: tuple[Advice, ...]
     personalised: bool = False
     outcome: str = ""
 
@@ -31,15 +36,9 @@ def page(served: ServedSite, request: Request) -> Response:
     notice = request.query.get("notice")
     if site.suggestions.default_url and not (offer.personalised or notice or request.has_opted_out):
         return redirect(site.suggestions.default_url)._replace(status=HTTPStatus.FOUND)
-    sections: dict[str, list[Advice]] = {}
-    for advice in offer.pages:
-        heading = getattr(site.appearance.words, f"section_{_SECTIONS.get(advice.kind, 'next')}")
-        sections.setdefault(heading, []).append(advice)
-    body = served.look.render(
-        "page.html",
-        sections={
-            name: served.look.entries("card.html", pages) for name, pages in sections.items()
-        },
+    body = _page_body(
+        served.look,
+        offer.pages,
         personalised=offer.personalised,
         has_cookie=request.cookie is not None,
         opted_out=request.has_opted_out,
@@ -52,19 +51,38 @@ def page(served: ServedSite, request: Request) -> Response:
 
 def fragment(served: ServedSite, request: Request) -> Response:
     viewing = request.query.get("page") or request.environ.get("DOCUMENT_URI", "")
-    offer = _offer(served, request, viewing, _IN_FRAGMENT)
-    items = served.look.entries("item.html", offer.pages)
-    body = served.look.render("fragment.html", items=items, personalised=offer.personalised)
-    return Response(body, outcome=offer.outcome)
+    pages, personalised, outcome = _offer(served, request, viewing, _IN_FRAGMENT)
+    return Response(_fragment_body(served.look, pages, personalised), outcome=outcome)
 
 
 def suggestions_json(served: ServedSite, request: Request) -> Response:
-    offer = _offer(served, request, request.query.get("page", ""), _IN_JSON)
-    pages = [
+    pages, personalised, outcome = _offer(served, request, request.query.get("page", ""), _IN_JSON)
+    return Response(_json_body(pages, personalised), JSON, outcome=outcome)
+
+
+@_remembered
+def _page_body(look: Look, pages: tuple[Advice, ...], **state: int) -> str:
+    sections: dict[str, list[Advice]] = {}
+    for advice in pages:
+        heading = getattr(look.words, f"section_{_SECTIONS.get(advice.kind, 'next')}")
+        sections.setdefault(heading, []).append(advice)
+    cards = {heading: look.entries("card.html", listed) for heading, listed in sections.items()}
+    return look.render("page.html", sections=cards, **state)
+
+
+@_remembered
+def _fragment_body(look: Look, pages: tuple[Advice, ...], personalised: bool) -> str:
+    items = look.entries("item.html", pages)
+    return look.render("fragment.html", items=items, personalised=personalised)
+
+
+@_remembered
+def _json_body(pages: tuple[Advice, ...], personalised: bool) -> str:
+    listed = [
         {"path": path, "title": title, "snippet": snippet, "reason": reason}
-        for path, title, snippet, reason, _, _ in offer.pages
+        for path, title, snippet, reason, _, _ in pages
     ]
-    return as_json({"personalised": offer.personalised, "pages": pages}, offer.outcome)
+    return json.dumps({"personalised": personalised, "pages": listed})
 
 
 def click(served: ServedSite, request: Request) -> Response:
@@ -78,7 +96,7 @@ def click(served: ServedSite, request: Request) -> Response:
 
 def _offer(served: ServedSite, request: Request, viewing: str, limit: int) -> _Offer:
     if (advisor := served.advisor) is None:
-        return _Offer([])
+        return _Offer(())
     limit = request.number("limit", limit, MOST_SUGGESTIONS)
     visitor = served.visits.visitor(request)
     here = advisor.rules.name_of_text(viewing) if viewing else None
@@ -90,7 +108,7 @@ def _offer(served: ServedSite, request: Request, viewing: str, limit: int) -> _O
         current.append(here)
     if _is_held_out(served, visitor):
         personalised, pages = False, advisor.advise([], [], limit + len(current))
-        pages = [advice for advice in pages if advice.path not in current][:limit]
+        pages = tuple(advice for advice in pages if advice.path not in current)[:limit]
     else:
         pages = advisor.advise(current, history, limit)
     outcomes = ["echo"] * bool(here) + [_arm("shown", served, visitor)] * bool(visitor and pages)
