@@ -23,7 +23,7 @@ bench: .venv/newest/installed
 	packaging/install-packages goaccess time wrk
 	$(NEWEST)/pip install -q -e ".[bench]"
 	$(NEWEST)/python -m compileall -q apache_adaptive
-	$(NEWEST)/python -m benchmarks $(DATA) $(ONLY)
+	OPENBLAS_NUM_THREADS=1 $(NEWEST)/python -m benchmarks $(DATA) $(ONLY)
 
 deb:
 	packaging/build-deb dist
@@ -43,7 +43,8 @@ system-packages:
 
 # mod_wsgi embeds the system's Python, so the libraries must be built for that one.
 .venv/demo/installed: setup.cfg
-	/usr/bin/python3 -m venv .venv/demo || python3 -m venv --clear .venv/demo
+	/usr/bin/python3 -m venv .venv/demo >/dev/null || python3 -m venv --clear .venv/demo >/dev/null || \
+		{ packaging/install-packages python3-venv && /usr/bin/python3 -m venv --clear .venv/demo; }
 	.venv/demo/bin/pip install -q -e .
 	touch $@
 

@@ -13,6 +13,7 @@ import kmedoids
 import numpy as np
 
 from apache_adaptive.config import UNNAMED_SITE, MiningSettings, Settings
+from apache_adaptive.logs.formats import NICKNAMES
 from apache_adaptive.mining.corpus import Corpus
 from apache_adaptive.mining.miner import Plan, mine
 from apache_adaptive.model.audiences import find_audiences
@@ -21,6 +22,8 @@ from apache_adaptive.model.snapshot import Manifest
 from apache_adaptive.model.space import SessionSpace, page_sets
 from apache_adaptive.model.tree import PathSimilarity, UrlTree
 from apache_adaptive.store import DAY, open_store
+from tests.audiences import planted
+from tests.logs_by_hand import line
 
 from .measuring import ours, table
 from .simulation import START, fill_store
@@ -117,6 +120,23 @@ def _replay(nasa: Corpus, folder: Path, mining: MiningSettings) -> list[str]:
     ]
 
 
+def _by_cookie_and_address(folder: Path) -> Iterator[list[object]]:
+    """3,000 simulated visitors in six audiences, four at a time behind each proxy."""
+    sessions, _ = planted("nested", sessions=3000)
+    text = "".join(
+        line(path, 300 * number + 9 * step, f"proxy{number % 5 + number // 20 * 5}")[:-1]
+        + f" {number:x}.66418d5f0e56a\n"
+        for number, visit in enumerate(sessions)
+        for step, path in enumerate(visit)
+    )
+    layout = NICKNAMES["combined"] + " %{cookie}n"
+    ours(folder / "keys", "import", "-", "--log-format", layout, stdin=text)
+    found = json.loads(ours(folder / "keys", "profiles", "--compare-keys", "--json").output)
+    for key in ("cookie", "address"):
+        sessions, profiles, intra, inter = found[key].values()
+        yield [key, sessions, profiles, f"{intra:.3f}", f"{inter:.3f}", found["shared_profiles"]]
+
+
 def main(data: Path) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -137,3 +157,5 @@ def main(data: Path) -> None:
             header,
             (_replay(nasa, folder, m) for m in (_PAPER, MiningSettings())),
         )
+        header = ["keyed by", "sessions", "profiles", "intra", "inter", "shared profiles"]
+        table("Simulated visitors behind proxies", header, _by_cookie_and_address(folder))

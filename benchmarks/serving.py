@@ -177,15 +177,10 @@ def handler_loads(rig: Rig, pages: int) -> dict[str, Load]:
     for _ in range(10):
         answer = visitor.suggestions()
         assert answer["personalised"] and len(answer["pages"]) == 10, answer
-    loads = {}
-    # Each beside hello-world, and those that add views last.
-    for adds_views in (False, True):
-        group = [
-            name for name in targets if name == "hello" or adds_views == ("PAGE" in targets[name])
-        ]
-        for _ in range(_ROUNDS):
-            for name in group:
-                loads.setdefault(name, []).append(load(rig, targets[name], names))
+    loads = {name: [] for name in targets}
+    for name, target in ENDPOINTS.items():
+        loads["hello"].append(load(rig, targets["hello"], names))
+        loads[name] += [load(rig, target, names) for _ in range(_ROUNDS)]
     return {name: middle(each) for name, each in loads.items()}
 
 

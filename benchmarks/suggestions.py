@@ -14,8 +14,13 @@ from apache_adaptive.mining.cache import current_corpus
 from apache_adaptive.mining.corpus import Corpus
 from apache_adaptive.mining.evaluation import OURS, Evaluation, evaluate
 from apache_adaptive.mining.survey import NO_SURVEY, structure_of
+from apache_adaptive.model.audiences import find_audiences
 from apache_adaptive.model.cases import Case
+from apache_adaptive.model.description import page_counts
+from apache_adaptive.model.distance import session_distance
+from apache_adaptive.model.profile import Profiles
 from apache_adaptive.model.space import page_sets
+from apache_adaptive.model.tree import PathSimilarity, UrlTree
 from apache_adaptive.sessions import Sessions
 from apache_adaptive.store import DAY, open_store
 
@@ -67,9 +72,29 @@ def stan(training: Sessions, page_count: int) -> Method:
     return method
 
 
+def papers_method(training: Sessions, corpus: Corpus) -> Method:
+    """The most visited pages of the nearest of 25 profiles, under the paper's similarity."""
+    pages, top = corpus.pages, topped_up(training, len(corpus.pages))
+    similarity = PathSimilarity(UrlTree(pages.names))
+    settings = MiningSettings(clusters=25, trim=0, similarity="path")
+    found = find_audiences(training, pages, similarity, settings, Profiles(), False)
+    visits = page_counts(found.space.sets, found.of_set, found.per_set(), len(found.ids)).toarray()
+    shared, related = found.space.page_terms(np.arange(len(pages)), found.medoid_sets)
+
+    def method(case: Case) -> list[int]:
+        seen = list({*(case.visit.current or case.visit.history[-1])})
+        terms = shared[seen].sum(axis=0) / len(seen) ** 0.5, related[seen].mean(axis=0)
+        return top(case, largest(visits[session_distance(*terms).argmin()], 60).tolist())
+
+    return method
+
+
 def scored(corpus: Corpus, sessions: Sessions) -> Evaluation:
     count, structure = len(corpus.pages), structure_of(corpus, NO_SURVEY)
-    peers = lambda training: {"STAN": stan(training, count)}  # noqa: E731
+
+    def peers(training: Sessions) -> dict[str, Method]:
+        return {"STAN": stan(training, count), "The paper, c = 25": papers_method(training, corpus)}
+
     return evaluate(sessions, structure, MiningSettings(), 20_000, peers)
 
 

@@ -84,7 +84,7 @@ def evaluate(
     model, known = lesson.model(), np.unique(training.pages)
     methods = {
         OURS: _method(Ranker(model, lesson.weights())),
-        "Profiles only (the paper)": _method(Ranker(model, PROFILE_ONLY_WEIGHTS)),
+        "Profiles only": _method(Ranker(model, PROFILE_ONLY_WEIGHTS)),
         **simple_baselines(training, len(structure.pages)),
         **more_methods(training),
     }

@@ -59,7 +59,7 @@ def build_model(
         _shares(evidence.next.matrix(count)),
         _shares(later),
         _shares(later.T.tocsr()),
-        _shares(_telling_links(links), doubt=0),
+        _shares(_telling_links(links.copy()), doubt=0),
         _shares(folders, doubt=0),
         _shares(follows_two, doubt=_PAIR_DOUBT),
         _shares(visits, length=_POPULAR_LENGTH),
@@ -144,10 +144,12 @@ def _renumbered(links: Sparse, numbers: Ints, count: int) -> Sparse:
 
 
 def _telling_links(links: Sparse) -> Sparse:
-    """A link that is on every page is a menu, and says nothing about this one."""
-    linked_from = np.asarray(links.sum(axis=0)).ravel()
-    values = 1 / linked_from[links.indices]
-    return sparse.csr_matrix((values, links.indices, links.indptr), links.shape)
+    """A link that is on most pages is a menu, and says nothing about this one."""
+    linked_from = np.asarray(links.sum(axis=0)).ravel()[links.indices]
+    is_menu = linked_from > max(4, np.count_nonzero(np.diff(links.indptr)) / 2)
+    telling = sparse.csr_matrix((~is_menu / linked_from, links.indices, links.indptr), links.shape)
+    telling.eliminate_zeros()
+    return telling
 
 
 def _popular_lists(popularity: Floats, real: Flags, public: Flags) -> Sparse:

@@ -7,7 +7,10 @@ from apache_adaptive.store import kinds
 from tests.logs_by_hand import eventually
 from tests.rig import html, sections
 
-STRICT = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self'; require-trusted-types-for 'script'"
+STRICT = (
+    "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self'; "
+    "require-trusted-types-for 'script'"
+)
 
 
 @pytest.fixture

@@ -99,7 +99,12 @@ def test_shared_cache_never_passes_on_a_page_or_a_cookie(rig, always):
 
 
 def test_include_without_its_snippet_uses_no_history(rig):
-    rig.vhost = "<Directory @DOCROOT@>\nOptions +IncludesNOEXEC\nAddOutputFilter INCLUDES .html\n</Directory>"
+    rig.vhost = """
+        <Directory @DOCROOT@>
+            Options +IncludesNOEXEC
+            AddOutputFilter INCLUDES .html
+        </Directory>
+    """
     included = html("Included", '<!--#include virtual="/adaptive/fragment" -->')
     rig.write(sections() | {"ssi.html": included}).start().mine()
     visitor = rig.visitor().browse("/law/0.html", "/law/1.html")

@@ -6,7 +6,13 @@ from tests.stub_server import stub_server
 
 
 def vhost(name, folder, extra=""):
-    return f"<VirtualHost *:@PORT@>\nServerName {name}\nDocumentRoot @DOCROOT@/{folder}\n{extra}\n</VirtualHost>\n"
+    return f"""
+        <VirtualHost *:@PORT@>
+            ServerName {name}
+            DocumentRoot @DOCROOT@/{folder}
+            {extra}
+        </VirtualHost>
+    """
 
 
 def test_nothing_crosses_between_sites(rig):

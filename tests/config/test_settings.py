@@ -32,9 +32,11 @@ def test_example_is_valid_when_uncommented(load):
 
 def test_file_as_people_type_it(load):
     clean = load(
-        "sessions: {timeout: 90m}\nmining: {clusters: auto}\npages: {keep_query: [no], unlinked: true}"
+        "sessions: {timeout: 90m}\nmining: {clusters: auto}\n"
+        "pages: {keep_query: [no], unlinked: true}"
     )
-    typed = '\ufeffSessions:\r\n\r\n  Timeout: "1.5 H"\r\nmining:\r\n  clusters: Auto \r\npages:\r\n  keep_query: no\r\n  unlinked: Yes'
+    typed = '\ufeffSessions:\r\n\r\n  Timeout: "1.5 H"\r\nmining:\r\n  clusters: Auto \r\n'
+    typed += "pages:\r\n  keep_query: no\r\n  unlinked: Yes"
     assert load(typed) == load(typed[1:].encode("utf-16")) == clean
     assert clean.sessions.timeout == 5400
 
@@ -70,7 +72,10 @@ def test_site_overrides_only_what_it_names(load, tmp_path):
     settings = load(
         """
         sites:
-          WWW.example.edu: {origin: "https://example.edu/", aliases: [old.example], mining: {trim: 0}}
+          WWW.example.edu:
+            origin: https://example.edu/
+            aliases: [old.example]
+            mining: {trim: 0}
           off.example: {enabled: no}
         mining: {clusters: 7, trim: 0.2}
         appearance: {header: top.html}

@@ -22,7 +22,8 @@ def case(name):
         (),
         (
             "--log-format",
-            r'"%h %l %u %t \"%r\" %>s %b \"%{Referer}i\" \"%{User-Agent}i\" \"%{X-Forwarded-For}i\""',
+            r'"%h %l %u %t \"%r\" %>s %b \"%{Referer}i\" \"%{User-Agent}i\" '
+            r'\"%{X-Forwarded-For}i\""',
         ),
     ],
 )
@@ -96,7 +97,8 @@ def test_private_and_deleted_pages_drop_out(rig):
     rig.write({"index.html": html("Home", links=pages), "campus-only/.htaccess": "Require local"})
     rig.write(
         {
-            "staff/.htaccess": "AuthType Basic\nAuthName s\nAuthUserFile /dev/null\nRequire valid-user"
+            "staff/.htaccess": "AuthType Basic\nAuthName s\n"
+            "AuthUserFile /dev/null\nRequire valid-user"
         }
     )
     lines = as_of_yesterday(case("private-and-deleted")).splitlines(True)

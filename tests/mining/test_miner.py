@@ -145,7 +145,8 @@ def test_cookies_give_tighter_profiles_than_shared_addresses(cli):
     """Simulated visitors, several at a time behind each proxy."""
     sessions, _ = planted("folders", sessions=900)
     text = "".join(
-        f"{line(path, 300 * number + step * 9, f'proxy{number % 5 + number // 20 * 5}')[:-1]} {number:x}.66418d5f0e56a\n"
+        line(path, 300 * number + step * 9, f"proxy{number % 5 + number // 20 * 5}")[:-1]
+        + f" {number:x}.66418d5f0e56a\n"
         for number, visit in enumerate(sessions)
         for step, path in enumerate(visit)
     )

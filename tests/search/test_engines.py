@@ -23,7 +23,12 @@ DOCS = [
     }
     for n in range(25)
 ]
-ATOM_ENTRY = '<entry><title>Title {n}</title><link rel="self" href="/no"/><link href="https://example.org/{n}"/><summary type="html">Fish &amp;amp; &lt;i>chips&lt;/i></summary></entry>'
+ATOM_ENTRY = """<entry>
+    <title>Title {n}</title>
+    <link rel="self" href="/no"/>
+    <link href="https://example.org/{n}"/>
+    <summary type="html">Fish &amp;amp; &lt;i>chips&lt;/i></summary>
+</entry>"""
 
 
 def engine_answer(request):
