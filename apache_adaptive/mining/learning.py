@@ -19,8 +19,8 @@ from ..model.tree import PathSimilarity
 from ..model.usage import UsageSimilarity, tree_is_telling
 from ..sessions import Sessions
 
-_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.2, 12_000
-_CASES_PER_KIND, _CASES_PER_VISITOR = 4000, 5
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.3, 16_000
+_CASES_PER_KIND, _CASES_PER_VISITOR = 8000, 20
 
 
 def choose_similarity(setting: str, evidence: Evidence, structure: Structure) -> str:

@@ -42,8 +42,9 @@ SHARPNESS = 100.0
 _OWN_SHARPNESS = 8.0
 
 _EARLIER_PAGES = 3
-_HISTORY_VISITS, _HISTORY_PAGES, _HISTORY_LEADS = 12, 60, 3
-_HISTORY_DECAY = 0.8
+_HISTORY_PAGES, _HISTORY_LEADS, _HISTORY_DOUBT = 60, 3, 3.0
+_VISIT_WEIGHTS = [age**-0.5 for age in range(1, 31)]
+_HABIT_VISITS, _HABIT_DECAY = 12, 0.8
 _PROFILE_PAGES = 20
 
 Lead = tuple[int, int, float]  # A list to read, the feature that it feeds, and its weight.
@@ -173,23 +174,22 @@ def _own_pages(history: Sequence[Sequence[int]]) -> dict[int, float]:
     """For each page, the share of earlier visits that had it. Recent visits count most, and so
     do a visit's first pages."""
     own: dict[int, float] = {}
-    visits = history[-_HISTORY_VISITS:]
-    weight = (1 - _HISTORY_DECAY) / (1.2 - _HISTORY_DECAY ** len(visits))
-    for pages in reversed(visits):
+    weights = _VISIT_WEIGHTS[: len(history)]
+    total = sum(weights) + _HISTORY_DOUBT
+    for weight, pages in zip(weights, reversed(history), strict=False):
         for rank, page in enumerate(dict.fromkeys(pages[:_HISTORY_PAGES])):
-            own[page] = own.get(page, 0) + weight / (1 + 0.15 * rank)
-        if len(own) >= _HISTORY_PAGES:
+            own[page] = own.get(page, 0) + weight / total / (1 + 0.15 * rank)
+        if len(own) >= 2 * _HISTORY_PAGES:
             break
-        weight *= _HISTORY_DECAY
     return own
 
 
 def _habits(history: Sequence[Sequence[int]], here: int) -> dict[int, float]:
     habits: dict[int, float] = {}
-    weight = 1 - _HISTORY_DECAY
-    for pages in reversed(history[-_HISTORY_VISITS:]):
+    weight = 1 - _HABIT_DECAY
+    for pages in reversed(history[-_HABIT_VISITS:]):
         if here == OUTSIDE or here in pages:
             for page in {b for a, b in pairwise((OUTSIDE, *pages[:_HISTORY_PAGES])) if a == here}:
                 habits[page] = habits.get(page, 0) + weight
-        weight *= _HISTORY_DECAY
+        weight *= _HABIT_DECAY
     return habits

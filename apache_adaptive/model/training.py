@@ -10,7 +10,7 @@ from .features import Model
 from .ranker import BUILT_IN_WEIGHTS, stage_of
 
 # The pull towards the built-in weights, worth about this many visits.
-_PRIOR = 40.0
+_PRIOR = 30.0
 _STEPS = 8
 
 
