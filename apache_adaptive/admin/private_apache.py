@@ -76,7 +76,8 @@ def expose(source: Path, place: Path) -> Path:
     if is_reachable(source) and (os.geteuid() != 0 or _others_may(source, 0o005)):
         place.symlink_to(source.resolve())
     else:
-        shutil.copytree(source, place, ignore_dangling_symlinks=True)
+        # Not checked: a dangling link in somebody's site is no reason to stop.
+        subprocess.run(["cp", "-RL", source, place])
         subprocess.run(["chmod", "-R", "a+rX", place], check=True)
     return place
 

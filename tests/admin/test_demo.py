@@ -62,6 +62,9 @@ def test_demo_previews_a_site_with_an_old_log(tmp_path):
     for name, content in files.items():
         (tmp_path / "site" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "site" / name).write_text(content)
+    (tmp_path / "site" / "sea").rename(tmp_path / "elsewhere")
+    (tmp_path / "site" / "sea").symlink_to("../elsewhere")
+    (tmp_path / "site" / "dangling.html").symlink_to("nowhere.html")
     log = tmp_path / "old.log"
     log.write_text(visits([["/sea/3.html", "/law/1.html", "/orphan.html"]] * 40, start=800_000_000))
     with demo(INSTALLED, "--docroot", tmp_path / "site", "--log", log, messages=None) as newcomer:
