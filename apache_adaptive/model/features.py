@@ -19,7 +19,7 @@ MOST_PAGES = 1 << PAGE_BITS
 OUTSIDE = MOST_PAGES - 1
 
 # The features, in the order of the ranker's weights.
-FEATURES = range(14)
+FEATURES = range(16)
 (
     NEXT,  # opened next after this page
     NEXT_TWO,  # opened next after the last two
@@ -33,6 +33,8 @@ FEATURES = range(14)
     LINKED,  # linked from this page
     HISTORY,  # read on earlier visits
     HABIT,  # what this visitor opened next from here, or first
+    FAMILIAR,  # like HISTORY, but one reading long ago already counts
+    COMMONPLACE,  # HISTORY × RECENT: to have read what everybody reads says less
     POPULAR,
     RECENT,
 ) = FEATURES
@@ -93,7 +95,7 @@ class Model:
     fuzzifier: float
 
     def features(self, visit: Visit, popular_list: int) -> tuple[Ints, Floats]:
-        """The candidates (k,) and their features (14, k). Pages of this visit are left out."""
+        """The candidates (k,) and their features (16, k). Pages of this visit are left out."""
         latest = list(dict.fromkeys(reversed(visit.current)))
         own = _own_pages(visit.history)
         leads = [
@@ -119,8 +121,11 @@ class Model:
         slot[candidates], slot[seen] = order[:count], count
         cells = per_entry * (count + 1) + slot[pages]
         sums = np.bincount(cells, values, len(FEATURES) * (count + 1)).astype(np.float32)
-        features = np.log(sums * SHARPNESS + 1).reshape(-1, count + 1)[:, :count]
+        sums = sums.reshape(-1, count + 1)
+        sums[FAMILIAR] = sums[HISTORY] * (SHARPNESS / _OWN_SHARPNESS)
+        features = np.log(sums * SHARPNESS + 1)[:, :count]
         features[POPULAR:] = self.priors.take(candidates, axis=1)
+        features[COMMONPLACE] = features[HISTORY] * features[RECENT]
         return candidates, features
 
     def _path_leads(self, latest: list[int]) -> list[Lead]:

@@ -34,7 +34,7 @@ _EXPLAINS = {
         *(features.NEXT_BEFORE, features.SOON, features.SOON_VISIT),
         *(features.LED_HERE, features.SOON_HISTORY),
     ),
-    Reason.RETURNING: (features.HISTORY, features.HABIT),
+    Reason.RETURNING: (features.HISTORY, features.HABIT, features.FAMILIAR),
     Reason.AUDIENCE: (features.PROFILE,),
     Reason.NEARBY: (features.FOLDER,),
     Reason.LINKED: (features.LINKED,),
@@ -45,14 +45,25 @@ _GROUPING = np.array(
 )
 
 # For a visitor who has just arrived, one on their first page, and one further on.
-BUILT_IN_WEIGHTS = np.array(
-    [
-        [0.00, 0.05, 0.00, 0.00, 0.00, 0.00, 0.20, 0.15, 0.20, 0.00, 0.70, 0.80, 0.35, 0.40],
-        [0.55, 0.45, 0.00, 0.40, 0.00, 0.10, 0.00, 0.15, 0.20, 0.40, 0.40, 0.50, 0.00, 0.20],
-        [0.50, 0.40, 0.00, 0.45, 0.35, 0.10, 0.00, 0.05, 0.30, 0.40, 0.25, 0.30, 0.00, 0.15],
-    ],
-    dtype=np.float32,
-)
+_BUILT_IN = {
+    features.NEXT: (0.00, 0.55, 0.50),
+    features.NEXT_TWO: (0.10, 0.45, 0.40),
+    features.NEXT_BEFORE: (0.00, 0.00, 0.00),
+    features.SOON: (0.00, 0.40, 0.45),
+    features.SOON_VISIT: (0.00, 0.00, 0.35),
+    features.LED_HERE: (0.00, 0.10, 0.10),
+    features.SOON_HISTORY: (0.20, 0.00, 0.00),
+    features.PROFILE: (0.15, 0.15, 0.05),
+    features.FOLDER: (0.20, 0.20, 0.30),
+    features.LINKED: (0.00, 0.40, 0.40),
+    features.HISTORY: (0.75, 0.35, 0.20),
+    features.HABIT: (0.75, 0.60, 0.40),
+    features.FAMILIAR: (0.15, 0.12, 0.12),
+    features.COMMONPLACE: (-0.20, -0.10, -0.10),
+    features.POPULAR: (0.35, 0.00, 0.00),
+    features.RECENT: (0.40, 0.20, 0.15),
+}
+BUILT_IN_WEIGHTS = np.array([_BUILT_IN[each] for each in features.FEATURES], np.float32).T.copy()
 # The paper's method: the pages of the visitor's profile, and popular ones where that runs out.
 PROFILE_ONLY_WEIGHTS = np.zeros_like(BUILT_IN_WEIGHTS)
 PROFILE_ONLY_WEIGHTS[:, [features.PROFILE, features.POPULAR]] = 1, 1e-4

@@ -9,8 +9,6 @@ from .cases import Case
 from .features import Model
 from .ranker import BUILT_IN_WEIGHTS, stage_of
 
-# The pull towards the built-in weights, worth about this many visits.
-_PRIOR = 30.0
 _STEPS = 8
 
 
@@ -36,15 +34,17 @@ def _softmax_regression(examples: Sequence[tuple[Floats, Floats]], prior: Floats
     lengths = np.array([len(target) for _, target in examples])
     first = bounds_of(lengths)[:-1]
     mass = np.add.reduceat(target, first)
-    weights = prior.copy()
+    # λ is worth about as many visits. It is larger when those are few, because the model that
+    # they are tried against is then mostly noise too.
+    pull, weights = 15 + 3000 / (len(examples) + 30), prior.copy()
     for _ in range(_STEPS):
         scores = weights @ features
         chance = np.exp(scores - np.maximum.reduceat(scores, first).repeat(lengths))
         chance *= (mass / np.add.reduceat(chance, first)).repeat(lengths)
-        gradient = features @ (chance - target) + _PRIOR * (weights - prior)
+        gradient = features @ (chance - target) + pull * (weights - prior)
         weighted = features * chance
         means = np.add.reduceat(weighted, first, axis=1)
-        curvature = weighted @ features.T - (means / mass) @ means.T + _PRIOR * np.eye(len(prior))
+        curvature = weighted @ features.T - (means / mass) @ means.T + pull * np.eye(len(prior))
         step = np.linalg.solve(curvature, gradient)
         weights -= (step / max(1, 2 * np.abs(step).max())).astype(np.float32)
     return weights
