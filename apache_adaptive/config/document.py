@@ -16,19 +16,13 @@ from ..errors import ConfigError
 from . import values
 from .settings import Settings, Site
 
-_MAX_BYTES = 1 << 20
 _MAY_HOLD_A_PASSWORD = ("store", "engine.url")
 
 
-def read_document(file: Path) -> Settings:
+def parse_document(content: bytes, file: Path) -> Settings:
+    """`file` is named in messages, and relative paths start from its folder."""
     try:
-        with file.open("rb") as stream:
-            content = stream.read(_MAX_BYTES + 1)
-        if len(content) > _MAX_BYTES:
-            raise ConfigError(f"{file}: is larger than 1 MiB; is it the right file?")
         root = yaml.compose(content, yaml.SafeLoader)
-    except OSError as error:
-        raise ConfigError(f"{file}: cannot be read: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise ConfigError(

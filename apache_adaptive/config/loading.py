@@ -1,7 +1,9 @@
 """Reading the YAML file into settings, and following edits to it."""
 
 import logging
+import os
 import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,21 +12,42 @@ from .settings import Settings
 
 DEFAULT_FILE = Path("/etc/apache-adaptive/config.yaml")
 
+_MAX_BYTES = 1 << 20
+_LAST_GOOD = "last-good-config.yaml"
+
 log = logging.getLogger(__name__)
 
 
 def load_settings(file: Path | None, state_dir: Path | None = None) -> Settings:
     """The settings in `file`, or the defaults; `state_dir` overrides either."""
+    return _parse(_read(file), file, state_dir)
+
+
+def _read(file: Path | None) -> bytes:
+    try:
+        with open(file or os.devnull, "rb") as stream:
+            content = stream.read(_MAX_BYTES + 1)
+    except OSError as error:
+        raise ConfigError(f"{file}: cannot be read: {error.strerror}") from None
+    if len(content) > _MAX_BYTES:
+        raise ConfigError(f"{file}: is larger than 1 MiB; is it the right file?")
+    return content
+
+
+def _parse(content: bytes, file: Path | None, state_dir: Path | None) -> Settings:
     settings = Settings()
     if file is not None:
-        from .document import read_document  # PyYAML is slow to import, and often not needed.
+        from .document import parse_document  # PyYAML is slow to import, and often not needed.
 
-        settings = read_document(file)
+        settings = parse_document(content, file)
     return replace(settings, state_dir=state_dir.absolute()) if state_dir else settings
 
 
 class LiveSettings:
-    """Settings for a long-running process. A broken edit keeps the previous ones in force."""
+    """Settings for a long-running process. A broken edit keeps the previous ones in force.
+
+    Apache restarts its parts whenever it likes, so the state holds a copy of those.
+    """
 
     def __init__(self, file: Path | None, state_dir: Path | None = None) -> None:
         self.file = file
@@ -51,9 +74,30 @@ class LiveSettings:
         if stamp == self._seen:
             return
         try:
-            self._settings = load_settings(self.file, self._state_dir)
+            self._settings = _parse(content := _read(self.file), self.file, self._state_dir)
         except ConfigError as error:
-            self._problem = str(error)
+            self._problem, self._settings = str(error), self._last_good() or self._settings
             if self._settings is not None:
                 log.error("%s (the previous settings stay in force)", error)
+        else:
+            if self.file:
+                _keep(content, self._settings.state_dir / _LAST_GOOD)
         self._seen = stamp
+
+    def _last_good(self) -> Settings | None:
+        with suppress(ConfigError):
+            if self._state_dir:
+                return _parse(_read(self._state_dir / _LAST_GOOD), self.file, self._state_dir)
+        return None
+
+
+def _keep(content: bytes, copy: Path) -> None:
+    draft = copy.with_suffix(f".{os.urandom(4).hex()}.draft")
+    with suppress(OSError):
+        if copy.parent.stat().st_uid == os.geteuid():  # Root must leave no file in the state.
+            draft.touch(0o600)  # It may hold a password.
+            try:
+                draft.write_bytes(content)
+                draft.replace(copy)
+            finally:
+                draft.unlink(missing_ok=True)

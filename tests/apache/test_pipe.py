@@ -76,6 +76,7 @@ def test_site_answers_and_status_reports_drops(site, fault, request):
             subprocess.run(["dd", "if=/dev/zero", f"of={filler}"], capture_output=True)
         else:
             site.config.write_text("mining: {clusters: many}")
+            (site.state / "last-good-config.yaml").unlink()
             site.apache.reload()
         with ThreadPoolExecutor(2) as pool:  # More than the buffer holds.
             list(pool.map(lambda name: hammer(site, 9000, name, '"' * 1000), "ab"))

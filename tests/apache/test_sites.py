@@ -83,6 +83,14 @@ def test_edits_apply_by_themselves_and_broken_ones_do_not(rig):
     )
     assert not any("art" in page for page in rig.visitor().suggested("limit=50"))
 
+    started = set(rig.descendants("(wsgi:"))
+    rig.apache.reload()  # As log rotation does every night.
+    eventually(lambda: started.isdisjoint(rig.descendants("(wsgi:")))
+    assert not any("art" in page for page in rig.visitor().suggested("limit=50"))
+    assert rig.visitor().browse("/sea/5.html").get("/adaptive/search?q=sea").status == 200
+    rig.save_settings()
+    eventually(lambda: "/sea/5.html" in {event[2] for event in rig.events()})
+
 
 def test_markup_from_pages_stays_text(rig):
     hostile = "&lt;script&gt;alert(1)&lt;/script&gt;"
