@@ -2,6 +2,9 @@ DATA ?= data
 
 DEBIAN := .venv/debian/bin
 NEWEST := .venv/newest/bin
+# Root must leave no cache in the checkout.
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo) env PYTHONDONTWRITEBYTECODE=1
+PYTEST := -m pytest -q -n 2 --dist loadgroup -p no:cacheprovider
 
 .PHONY: demo test lint bench soak fuzz deb screenshots system-packages clean
 
@@ -9,9 +12,9 @@ demo: .venv/demo/installed
 	.venv/demo/bin/apache-adaptive demo $(if $(PORT),--port $(PORT))
 
 # The suite runs on Debian 12's own libraries and on the newest from PyPI.
-test: lint .venv/debian/installed
-	$(DEBIAN)/python -m pytest -q -n 2 --dist loadgroup -m "not packaging"
-	$(NEWEST)/python -m pytest -q -n 2 --dist loadgroup
+test: lint system-packages .venv/debian/installed
+	$(AS_ROOT) $(DEBIAN)/python $(PYTEST) -m "not packaging"
+	$(AS_ROOT) $(NEWEST)/python $(PYTEST)
 
 lint: .venv/newest/installed
 	$(NEWEST)/ruff check .
@@ -19,7 +22,7 @@ lint: .venv/newest/installed
 	$(NEWEST)/mypy
 
 # DATA holds the public logs and search results that docs/performance.md lists.
-bench: .venv/newest/installed
+bench: system-packages .venv/newest/installed
 	packaging/install-packages goaccess time wrk
 	$(NEWEST)/pip install -q -e ".[bench]"
 	$(NEWEST)/python -m compileall -q apache_adaptive
@@ -28,14 +31,14 @@ bench: .venv/newest/installed
 deb:
 	packaging/build-deb dist
 
-soak: .venv/newest/installed
+soak: system-packages .venv/newest/installed
 	$(NEWEST)/python -m benchmarks.soak $(MINUTES)
 
 fuzz: .venv/newest/installed
 	$(NEWEST)/pip install -q atheris
 	$(NEWEST)/python -m benchmarks.fuzz -max_total_time=$(or $(SECONDS),60)
 
-screenshots: .venv/newest/installed
+screenshots: system-packages .venv/newest/installed
 	$(NEWEST)/python -m benchmarks.screenshots
 
 system-packages:
@@ -48,7 +51,8 @@ system-packages:
 	.venv/demo/bin/pip install -q -e .
 	touch $@
 
-.venv/newest/installed: setup.cfg | system-packages
+.venv/newest/installed: setup.cfg
+	packaging/install-packages python3-venv
 	/usr/bin/python3 -m venv .venv/newest
 	$(NEWEST)/pip install -q --upgrade --upgrade-strategy eager -e ".[test,lint,postgresql]"
 	touch $@

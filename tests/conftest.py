@@ -1,14 +1,18 @@
 import os
 import shutil
+import tempfile
 
 import pytest
 from hypothesis import settings
+from hypothesis.configuration import set_hypothesis_home_dir
 from playwright.sync_api import sync_playwright
 
 from apache_adaptive.admin.private_apache import find_apache, unprivileged_runtime
 from tests.logs_by_hand import FIREFOX, Command
 from tests.rig import Rig, open_folder
 
+_scratch = tempfile.TemporaryDirectory()
+set_hypothesis_home_dir(_scratch.name)  # Not the checkout, where root would own the files.
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=80)
 settings.load_profile("seeded")
 

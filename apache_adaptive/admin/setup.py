@@ -78,6 +78,7 @@ def set_up(config: Path, state_dir: Path | None, dialogue: Dialogue, dry_run: bo
     command = [sys.executable, "-m", "apache_adaptive", "--config", str(config)]
     command += ["--state-dir", str(settings.state_dir)]
     _import_logs(command, settings, httpd, dialogue)
+    dialogue.tell("Crawling the sites and mining. On a large site this takes a few minutes.")
     subprocess.run([*command, "mine"], stdout=sys.stderr, cwd="/")
     if system.has_systemd():
         system.run("systemctl", "enable", "--now", system.NAME)
@@ -136,6 +137,8 @@ def _is_wanted(vhost: Vhost, httpd: HttpdConfig, dialogue: Dialogue) -> bool:
     if is_ambiguous(httpd, vhost.name):
         dialogue.tell(f"{vhost.name} is left out: give its different vhosts different ServerNames.")
         return False
+    if re.fullmatch(r"127[\d.]+", vhost.name):
+        dialogue.tell(f"Apache calls this site {vhost.name}. For a better name, set a ServerName.")
     return dialogue.confirm(f"Use it on {vhost.origin}?", True)
 
 

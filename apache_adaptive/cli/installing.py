@@ -1,5 +1,6 @@
 """setup, httpd-settings and doctor."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -87,6 +88,8 @@ def doctor(context: Context, httpd_config: Path | None) -> None:
         text = "\n".join(map(printable, finding.text.splitlines()))
         click.echo(f"{'ok  ' if finding.is_ok else 'FAIL'}  {text}")
 
+    if os.geteuid() != 0 and httpd_config is None:
+        raise click.ClickException("doctor reads Apache's configuration; run it with sudo")
     try:
         httpd = inspect_httpd(httpd_config)
     except AdaptiveError as error:

@@ -12,7 +12,16 @@ import click
 from ..config import Settings
 from ..errors import AdaptiveError, InputError
 from .privileges import become_owner, privileged
-from .root import Context, exit_quietly_on_signals, json_option, main, print_json, say, site_option
+from .root import (
+    Context,
+    counted,
+    exit_quietly_on_signals,
+    json_option,
+    main,
+    print_json,
+    say,
+    site_option,
+)
 
 if TYPE_CHECKING:
     from ..logs.importing import Summary
@@ -103,7 +112,7 @@ def _print_summary(summary: "Summary", as_json: bool) -> None:
         print_json({"lines": lines, "page_views": views, "skipped": skipped, "new_events": new})
     else:
         known = ", all known already" * bool(views and not summary.new_events)
-        print(f"{lines:,} lines: {views:,} page views{known}")
+        print(f"{counted(lines, 'line')}: {counted(views, 'page view')}{known}")
         for reason, count in skipped.items():
             print(f"{count:>12,} skipped: {reason}")
     for hint in summary.hints():

@@ -13,7 +13,16 @@ from ..config import load_settings
 from ..config.values import DAY, HOUR, MINUTE
 from ..errors import ConfigError
 from .privileges import become_owner
-from .root import Context, exit_quietly_on_signals, json_option, main, print_json, printable
+from .root import (
+    Context,
+    counted,
+    exit_quietly_on_signals,
+    json_option,
+    main,
+    print_json,
+    printable,
+    say,
+)
 
 if TYPE_CHECKING:
     from ..report.health import Health
@@ -42,7 +51,12 @@ def demo(ctx: click.Context, port: int | None, docroot: Path | None, log: Path |
     exit_quietly_on_signals()
     given = ctx.find_root().params  # The system's own settings are not for the demo.
     plan = Demo(port or free_port(), docroot, log, given["config"], given["state_dir"])
-    run_demo(plan, lambda url: print(f"Ready: {url}", flush=True))
+
+    def announce(url: str) -> None:
+        print(f"Ready: {url}", flush=True)
+        say("Read a few pages there, and watch the suggestions change. Ctrl-C stops it.")
+
+    run_demo(plan, announce)
 
 
 @main.command()
@@ -63,7 +77,7 @@ def forget(context: Context, cookie: str | None, address: str | None, agent: str
     visitors = [keys.of_cookie(cookie.strip().removeprefix(f"{COOKIE_NAME}="))] if cookie else []
     visitors += [keys.of_address(address.strip(), agent)] if address else []
     with closing(open_store(settings)) as store:
-        print(f"Erased {forgetting.forget(settings, store, visitors):,} events.")
+        print(f"Erased {counted(forgetting.forget(settings, store, visitors), 'event')}.")
 
 
 @main.command()
@@ -106,7 +120,7 @@ def _print_health(health: "Health") -> None:
     for site in health.sites:
         print(
             f"{site.name}: last view {_ago(site.last_view)}; snapshot {_ago(site.snapshot_made)}, "
-            f"of {site.sessions:,} sessions in {site.profiles} profiles"
+            f"of {counted(site.sessions, 'session')} in {counted(site.profiles, 'profile')}"
         )
 
 

@@ -123,6 +123,10 @@ def say(message: str) -> None:
     click.echo(message, err=True)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def printable(text: str) -> str:
     """Text from pages and logs must not be able to steer the terminal."""
     return "".join(character if character.isprintable() else "\ufffd" for character in text)

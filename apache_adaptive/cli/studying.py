@@ -8,6 +8,7 @@ import click
 
 from .root import (
     Context,
+    counted,
     exit_quietly_on_signals,
     json_lines,
     json_option,
@@ -75,8 +76,9 @@ def _print_outcome(outcome: "Outcome", as_json: bool) -> None:
         )
     else:
         print(
-            f"{outcome.site}: {manifest.sessions:,} sessions, {profiles} profiles, "
-            f"{outcome.public_pages:,} public pages ({outcome.total_seconds:.1f} s)",
+            f"{outcome.site}: {counted(manifest.sessions, 'session')}, "
+            f"{counted(profiles, 'profile')}, {counted(outcome.public_pages, 'public page')} "
+            f"({outcome.total_seconds:.1f} s)",
             flush=True,
         )
     if manifest.problem:

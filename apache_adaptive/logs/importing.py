@@ -62,7 +62,7 @@ class Summary:
         if self.expired:
             yield (
                 f"{self.expired:,} page views are older than sessions.retention. They can be "
-                "studied now, but `mine --watch` will delete them."
+                "studied now, but the service (`mine --watch`) would delete them."
             )
         if self.tallies[OTHER_SITE] and not self.tallies[PAGE_VIEWS]:
             yield "The lines are for other vhosts. Name them under `sites`, or as aliases."

@@ -127,7 +127,7 @@ class Reader:
             visitor, address, unwanted = clients[line.group(*client_at)]
             kind = _STATUS_KINDS.get(line[status_at])
             if unwanted in (ROBOT, OURSELVES) and (kind != kinds.REFUSAL or unwanted is OURSELVES):
-                return ROBOT
+                return unwanted
             if kind is None:
                 return "error"
             try:

@@ -93,8 +93,12 @@ def check_health(settings: Settings) -> Health:
 
 def _pipe_problems(settings: Settings, vitals: list[Vitals]) -> Iterator[str]:
     running = [each for each in vitals if each.running]
-    if not running and (settings.state_dir / "pipe").exists():
-        yield "no pipe consumer is running, so views are lost; see Apache's error log"
+    is_live = (settings.state_dir / "pipe").exists() or settings.state_dir == Settings().state_dir
+    if not running and is_live:
+        yield (
+            "no pipe consumer is running, so views are not recorded; switch it on with "
+            "`apache-adaptive setup`, or if it is on, see Apache's error log"
+        )
     yield from {f"the pipe cannot store views: {each.problem}" for each in running if each.problem}
 
 
