@@ -42,6 +42,7 @@ def separation(
     sizes = np.bincount(labels + 1, weights, count + 1)[1:].astype(np.float64)
     quota = _SAMPLE if (labels >= 0).sum() <= _SAMPLE else max(40, _SAMPLE // max(count, 1))
     rng = np.random.default_rng(0)
+    labels = labels.astype(np.min_scalar_type(-count - 1))  # It is scanned for every cluster.
     members = [np.flatnonzero(labels == cluster) for cluster in range(count)]
     samples = [Objects(space, rows, weights[rows]).sample(quota, rng) for rows in members]
     rows = np.concatenate([np.empty(0, int), *(sample.rows for sample in samples)])

@@ -22,8 +22,8 @@ class Lists:
     def stacked(cls, matrices: Sequence[Sparse]) -> "Lists":
         lengths = np.concatenate([np.diff(matrix.indptr) for matrix in matrices])
         entries = np.empty(lengths.sum(), _ENTRY)
-        entries["page"] = np.concatenate([matrix.indices for matrix in matrices])
-        entries["value"] = np.concatenate([matrix.data for matrix in matrices])
+        np.concatenate([matrix.indices for matrix in matrices], out=entries["page"])
+        np.concatenate([matrix.data for matrix in matrices], out=entries["value"])
         return cls(bounds_of(lengths), entries.view(np.int64))
 
     def gather(

@@ -15,8 +15,8 @@ _BLOCK = 1 << 23
 
 
 class PageSimilarity(Protocol):
-    def affinity(self, pages: Ints, others: Ints, sets: Sparse) -> Floats:
-        """Su[pages, others] · setsᵀ, for sets of shape (k, len(others))."""
+    def factors(self, pages: Ints, others: Ints, sets: Sparse) -> tuple[Sparse, Floats]:
+        """Two matrices whose product is Su[pages, others] · setsᵀ. sets: (k, len(others))."""
 
 
 class SessionSpace:
@@ -34,19 +34,25 @@ class SessionSpace:
         distances = np.empty((len(rows), len(columns)), dtype=np.float32)
         pages, sets = _compact(self.sets[rows])
         by_root_size, by_size = _divided(sets, 0.5), _divided(sets, 1)
-        width = max(16, _BLOCK // max(len(rows), len(pages), 1))
+        width = max(16, _BLOCK // max(len(rows), 1))
         for at in range(0, len(columns), width):
-            shared, related = self.page_terms(pages, self.sets[columns[at : at + width]])
-            distances[:, at : at + width] = session_distance(
-                by_root_size @ shared, by_size @ related
-            )
+            shared, left, right = self._factors(pages, self.sets[columns[at : at + width]])
+            if len(pages) > len(rows):  # A dense row for each page would hardly be reused.
+                terms = (by_root_size @ shared).toarray(), (by_size @ left) @ right
+            else:
+                terms = by_root_size @ shared.toarray(), by_size @ (left @ right)
+            distances[:, at : at + width] = session_distance(*terms)
         return distances
 
     def page_terms(self, pages: Ints, sets: Sparse) -> tuple[Floats, Floats]:
         """What each page adds to M1 and to M2 against each of `sets`. Both (len(pages), k)."""
-        shared = _divided(sets, 0.5).T.tocsr()[pages].toarray()
+        shared, left, right = self._factors(pages, sets)
+        return shared.toarray(), left @ right
+
+    def _factors(self, pages: Ints, sets: Sparse) -> tuple[Sparse, Sparse, Floats]:
+        shared = _divided(sets, 0.5).T.tocsr()[pages]
         others, compact = _compact(sets)
-        return shared, self.similarity.affinity(pages, others, _divided(compact, 1))
+        return shared, *self.similarity.factors(pages, others, _divided(compact, 1))
 
 
 @dataclass(frozen=True)

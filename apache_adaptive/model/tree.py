@@ -1,6 +1,7 @@
 """The site as a tree of URLs, and the paper's similarity between two of them."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 from scipy import sparse
@@ -19,11 +20,8 @@ class UrlTree:
     """
 
     def __init__(self, names: Sequence[str]) -> None:
-        self._numbers = {"": _ROOT}
-        self._parents = [_ROOT]
-        self.node = np.array([self._page_node(name) for name in names], dtype=np.int32)
-        self.prefixes = list(self._numbers)
-        self.parent = np.array(self._parents, dtype=np.int32)
+        self.prefixes, parents, own = _number_prefixes(names)
+        self.parent, self.node = np.array(parents, np.int32), np.array(own, np.int32)
         is_folder = np.array([name.endswith("/") for name in names], dtype=bool)
         self.folder = np.where(is_folder, self.node, self.parent[self.node])
 
@@ -38,20 +36,29 @@ class UrlTree:
         self.ancestors = sparse.csr_matrix((np.ones(len(pages), np.float32), (pages, nodes)), shape)
         self.depth = np.diff(self.ancestors.indptr)
 
-    def _page_node(self, name: str) -> int:
+
+def _number_prefixes(names: Sequence[str]) -> tuple[list[str], list[int], list[int]]:
+    """Every prefix, the parent of each, and each page's own."""
+    numbers, parents, own = {"": _ROOT}, [_ROOT], []
+
+    def add_folder(folder: str) -> int:
+        parent = _ROOT
+        for prefix in accumulate(folder.split("/"), "{}/{}".format):
+            if prefix not in numbers:
+                numbers[prefix] = len(parents)
+                parents.append(parent)
+            parent = numbers[prefix]
+        return parent
+
+    for name in names:
         path, mark, query = name.partition("?")
         path = path.rstrip("/")
-        return self._add(path + mark + query, path.rpartition("/")[0])
-
-    def _add(self, prefix: str, parent: str) -> int:
-        missing = [(prefix, parent)]
-        while parent not in self._numbers:
-            missing.append((parent, parent := parent.rpartition("/")[0]))
-        for prefix, parent in reversed(missing):
-            if prefix not in self._numbers:
-                self._numbers[prefix] = len(self._parents)
-                self._parents.append(self._numbers[parent])
-        return self._numbers[prefix]
+        folder = path.rpartition("/")[0]
+        parent = numbers[folder] if folder in numbers else add_folder(folder)
+        own.append(number := numbers.setdefault(path + mark + query, len(parents)))
+        if number == len(parents):
+            parents.append(parent)
+    return list(numbers), parents, own
 
 
 class PathSimilarity:
@@ -78,12 +85,11 @@ class PathSimilarity:
             self._features, np.arange(len(tree.parent) + 1) * len(self._depths)
         )
 
-    def affinity(self, pages: Ints, others: Ints, sets: Sparse) -> Floats:
-        """Su[pages, others] · setsᵀ, for sets of shape (k, len(others))."""
+    def factors(self, pages: Ints, others: Ints, sets: Sparse) -> tuple[Sparse, Floats]:
         right = (sets @ self._right(others)).T.tocsr()
         left = self._left[pages]
         used = np.flatnonzero(np.diff(right.indptr))
-        return left[:, used] @ right[used].toarray()
+        return left[:, used], right[used].toarray()
 
     def _right(self, pages: Ints) -> Sparse:
         steps = self._steps[pages]

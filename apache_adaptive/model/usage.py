@@ -31,8 +31,8 @@ class UsageSimilarity:
         places[degree == 0] = 0
         self._places = places / np.linalg.norm(places, axis=1, keepdims=True).clip(min=1e-12)
 
-    def affinity(self, pages: Ints, others: Ints, sets: Sparse) -> Floats:
-        return self._places[pages] @ (sets @ self._places[others]).T
+    def factors(self, pages: Ints, others: Ints, sets: Sparse) -> tuple[Floats, Floats]:
+        return self._places[pages], (sets @ self._places[others]).T
 
 
 def _leading_eigenvectors(matrix: Sparse, common: Floats) -> tuple[Floats, Floats]:

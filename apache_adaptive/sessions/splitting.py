@@ -34,7 +34,8 @@ class Sessions:
 
     def __getitem__(self, rows: Ints | Flags) -> "Sessions":
         length = self.length[rows]
-        views = spans(self.bounds[:-1][rows], length)
+        is_mask = rows.dtype == bool
+        views = rows.repeat(self.length) if is_mask else spans(self.bounds[:-1][rows], length)
         return Sessions(self.visitor[rows], self.start[rows], length, self.pages[views])
 
     @cached_property
