@@ -26,16 +26,18 @@ class Effort:
     rounds: how many pools of candidates are tried.
     shakes: how often, in each, some medoids are replaced at random to escape a local optimum.
     least_gain: the share of the objective that a swap must save.
+    swaps: the most that one descent makes, for each medoid.
     """
 
     rounds: int
     shakes: int
     least_gain: float
+    swaps: float
 
 
-THOROUGH = Effort(rounds=4, shakes=5, least_gain=1e-5)
+THOROUGH = Effort(rounds=4, shakes=5, least_gain=1e-5, swaps=10)
 # For a warm start, where medoids that stay put keep the clusters recognisable.
-GENTLE = Effort(rounds=1, shakes=0, least_gain=1e-3)
+GENTLE = Effort(rounds=1, shakes=0, least_gain=1e-3, swaps=0.1)
 
 
 def refine(
@@ -48,7 +50,7 @@ def refine(
         cap = trim_level(distances.min(axis=1), objects.weights, trim) or float("inf")
         pool = np.union1d(_promising(objects, medoids, distances, cap, rng), medoids)
         to_pool = objects.to(pool)
-        descend = partial(_descend, to_pool, objects.weights, cap, effort.least_gain)
+        descend = partial(_descend, to_pool, objects.weights, cap, effort)
         cost, chosen = descend(np.searchsorted(pool, medoids))
         for _ in range(effort.shakes):
             shaken = descend(_shaken(chosen, len(pool), rng))
@@ -119,17 +121,17 @@ def _promising(
 
 
 def _descend(
-    to_pool: Floats, weights: Floats, cap: float, least_gain: float, chosen: Ints
+    to_pool: Floats, weights: Floats, cap: float, effort: Effort, chosen: Ints
 ) -> tuple[float, Ints]:
     """Make the best swap until none is left. Returns the objective and the chosen columns."""
     chosen, distances = chosen.copy(), to_pool[:, chosen]
     now = _Assignment(distances, cap)
     changes = now.changes(to_pool, weights, slice(None)).astype(np.float64)
-    for _ in range(10 * len(chosen)):
+    for _ in range(max(1, int(effort.swaps * len(chosen)))):
         allowed = changes.copy()
         allowed[:, chosen] = np.inf
         leaving, entering = np.unravel_index(allowed.argmin(), allowed.shape)
-        if allowed[leaving, entering] >= -least_gain * float(weights @ now.first) - 1e-8:
+        if allowed[leaving, entering] >= -effort.least_gain * float(weights @ now.first) - 1e-8:
             break
         column = to_pool[:, entering]
         moved = np.flatnonzero(np.minimum(distances[:, leaving], column) <= now.second)
