@@ -1,12 +1,15 @@
 """Noticing writes to the day files."""
 
+import logging
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from watchdog.events import FileSystemEvent, FileSystemEventHandler
 from watchdog.observers import Observer
+
+log = logging.getLogger(__name__)
 
 
 class _Commits(FileSystemEventHandler):
@@ -27,9 +30,12 @@ def watching_folder(folder: Path, changed: Callable[[], None]) -> Iterator[None]
     folder.mkdir(0o750, parents=True, exist_ok=True)
     observer = Observer()
     observer.schedule(_Commits(changed), str(folder))
-    observer.start()
-    try:
+    with ExitStack() as stack:
+        try:
+            observer.start()
+        except OSError as error:  # Other programs can use up the system's share of inotify.
+            log.warning("%s: cannot be watched, so mining waits for the timer: %s", folder, error)
+        else:
+            stack.callback(observer.join)
+            stack.callback(observer.stop)
         yield
-    finally:
-        observer.stop()
-        observer.join()

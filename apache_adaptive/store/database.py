@@ -1,15 +1,19 @@
 """Opening versioned SQLite files that several processes share."""
 
+import logging
 import os
 import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from ..errors import StoreError
 
 _BUSY_SECONDS = 5
+
+log = logging.getLogger(__name__)
 
 
 class Database:
@@ -22,6 +26,7 @@ class Database:
         self._version = version
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
+        self.openings = 0
 
     def existing(self) -> sqlite3.Connection | None:
         try:
@@ -32,6 +37,7 @@ class Database:
         if self._connection is None or inode != self._inode:
             self.close()
             self._connection, self._inode = self._open(), inode
+            self.openings += 1
         return self._connection
 
     def created(self) -> sqlite3.Connection:
@@ -50,6 +56,28 @@ class Database:
             if is_damage(error):
                 self.set_aside()
             raise
+
+    def empty_log(self) -> None:
+        """Moves the write-ahead log into the file, unless a reader is slow to make way."""
+        if connection := self.existing():
+            connection.execute("PRAGMA busy_timeout = 200")
+            try:
+                connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            finally:
+                connection.execute(f"PRAGMA busy_timeout = {1000 * _BUSY_SECONDS}")
+
+    def rows(self, query: str, *arguments: object) -> Iterator[list[Any]]:
+        """In chunks. A missing file has none, and a damaged one is set aside."""
+        try:
+            if connection := self.existing():
+                cursor = connection.execute(query, arguments)
+                while rows := cursor.fetchmany(20_000):
+                    yield rows
+        except sqlite3.DatabaseError as error:
+            if not is_damage(error):
+                raise
+            log.warning("%s: %s; it is set aside as .damaged", self.file, error)
+            self.set_aside()
 
     def set_aside(self) -> None:
         for suffix in ("-wal", "-shm"):

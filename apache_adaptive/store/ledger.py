@@ -31,7 +31,7 @@ class Ledger:
         self._database = Database(file, _SCHEMA, FORMAT)
         self._forgotten: dict[int, int] = {}
         self._last_forgotten = 0
-        self._read_from: object = None
+        self._opening = 0
 
     def index_cookie_holders(self, day: int, rows: Iterable[Event]) -> None:
         """`seen` lets the handler open only the days on which a visitor came."""
@@ -53,15 +53,16 @@ class Ledger:
 
     def forgotten(self) -> Mapping[int, int]:
         """When each key was last erased."""
-        if (connection := self._database.existing()) is not self._read_from:
-            self._read_from, self._last_forgotten = connection, 0  # It may be a new file.
+        self._query("SELECT 1")  # Opens it again if it has been replaced.
+        if self._database.openings != self._opening:
+            self._opening, self._last_forgotten = self._database.openings, 0
         query = "SELECT id, visitor, time FROM forgotten WHERE id > ? ORDER BY id"
         for number, visitor, time in self._query(query, self._last_forgotten):
             self._forgotten[visitor], self._last_forgotten = time, number
         return self._forgotten
 
     def expire(self, before: int) -> None:
-        if self._database.existing():
+        if self._database.file.exists():
             with self._database.transaction() as ledger:
                 ledger.execute("DELETE FROM seen WHERE day < ?", (before,))
                 ledger.execute("DELETE FROM tallies WHERE day < ?", (before,))
@@ -87,5 +88,4 @@ class Ledger:
         self._database.close()
 
     def _query(self, query: str, *arguments: object) -> list[Any]:
-        ledger = self._database.existing()
-        return ledger.execute(query, arguments).fetchall() if ledger else []
+        return [row for rows in self._database.rows(query, *arguments) for row in rows]

@@ -1,23 +1,23 @@
 """The default store: one SQLite file per UTC day, and a ledger beside them."""
 
-import logging
 import os
+import shutil
 import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from datetime import date, timedelta
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import chain
 from operator import itemgetter
 from pathlib import Path
 from types import TracebackType
-from typing import Any
 
 from ..errors import StoreError
 from . import kinds
-from .database import Database, is_damage
+from .database import Database
+from .day_file import erase, insert, open_day
 from .interface import (
     DAY,
     HISTORY_LENGTH,
@@ -31,32 +31,16 @@ from .interface import (
 )
 from .ledger import Ledger
 
-FORMAT = 1
-
-_DAY_SCHEMA = """
-    CREATE TABLE sites (id INTEGER PRIMARY KEY, name TEXT UNIQUE, epoch INT, revision INT);
-    CREATE TABLE events (
-        site INT, visitor INT, time INT, page TEXT, kind INT, address INT, revision INT,
-        PRIMARY KEY (site, visitor, time, page, kind)
-    ) WITHOUT ROWID
-"""
-_NEXT_REVISION = """
-    INSERT INTO sites (name, epoch, revision) VALUES (?, random(), ?)
-    ON CONFLICT (name) DO UPDATE SET revision = revision + excluded.revision
-    RETURNING id, revision
-"""
 _OF_SITE = "site = (SELECT id FROM sites WHERE name = ?)"
 _HISTORY = f"""
     SELECT time, page FROM events
     WHERE {_OF_SITE} AND visitor = ? AND kind <= {kinds.LAST_VIEW_KIND} AND address != 0
     ORDER BY time DESC, revision DESC LIMIT {HISTORY_LENGTH}
 """
-_ROWS_PER_INSERT = 100
 _MAX_OPEN_DAYS = 64
+_RESERVE_BYTES = 100 << 20
 _REMEMBERED_VISITORS = 4096
 _FIRST_DAY = date(1970, 1, 1)
-
-log = logging.getLogger(__name__)
 
 
 class _AsStoreError:
@@ -83,13 +67,14 @@ class SqliteStore:
     def add(self, events: Mapping[str, Sequence[Event]]) -> int:
         added = 0
         with self._guard:
+            self._leave_room()
             for day, sites in by_day(events).items():
                 self._ledger.index_cookie_holders(day, chain.from_iterable(sites.values()))
                 with self._day(day).transaction() as connection:
                     # Read under the day's lock, so that an erasure cannot slip in between.
                     forgotten = self._ledger.forgotten()
                     new = sum(
-                        _insert(connection, site, unforgotten(rows, forgotten))
+                        insert(connection, site, unforgotten(rows, forgotten))
                         for site, rows in sites.items()
                     )
                     if not new:
@@ -99,11 +84,18 @@ class SqliteStore:
                     self._touch()
         return added
 
+    def _leave_room(self) -> None:
+        """The last of a disk belongs to the site."""
+        with suppress(FileNotFoundError):
+            total, _, free = shutil.disk_usage(self._folder)
+            if free < min(_RESERVE_BYTES, total // 20):
+                raise StoreError(f"{self._folder}: the disk is nearly full; free some space")
+
     def revisions(self) -> dict[str, dict[int, Revision]]:
         sites: dict[str, dict[int, Revision]] = defaultdict(dict)
         with self._guard:
             for day in self._days():
-                for rows in self._query_day(day, "SELECT name, epoch, revision FROM sites"):
+                for rows in self._day(day).rows("SELECT name, epoch, revision FROM sites"):
                     for name, epoch, number in rows:
                         sites[name][day] = Revision(epoch, number)
         return dict(sites)
@@ -115,7 +107,7 @@ class SqliteStore:
             ORDER BY visitor, time, revision
         """
         with self._guard:
-            yield from self._query_day(day, query, site, after, upto)
+            yield from self._day(day).rows(query, site, after, upto)
 
     def history(self, site: str, visitor: int) -> list[tuple[int, str]]:
         today = now() // DAY
@@ -138,7 +130,7 @@ class SqliteStore:
         return views[:HISTORY_LENGTH]
 
     def _views(self, site: str, visitor: int, day: int) -> list[tuple[int, str]]:
-        return next(self._query_day(day, _HISTORY, site, visitor), [])
+        return next(self._day(day).rows(_HISTORY, site, visitor), [])
 
     def _touch(self) -> None:
         """The kernel's own time stamps are too coarse to tell two changes apart."""
@@ -149,7 +141,7 @@ class SqliteStore:
         query = f"SELECT max(time) FROM events WHERE {_OF_SITE} AND kind <= ?"
         with self._guard:
             for day in reversed(self._days()):
-                for rows in self._query_day(day, query, site, kinds.LAST_VIEW_KIND):
+                for rows in self._day(day).rows(query, site, kinds.LAST_VIEW_KIND):
                     if rows[0][0] is not None:
                         return rows[0][0]
         return None
@@ -163,9 +155,9 @@ class SqliteStore:
             keys = set(visitors)
             for day in self._days():
                 for visitor in visitors:
-                    keys.update(chain(*chain(*self._query_day(day, query, visitor))))
+                    keys.update(chain(*chain(*self._day(day).rows(query, visitor))))
             self._ledger.forget(keys)
-            erased = sum(_erase(self._day(day), keys) for day in self._days())
+            erased = sum(erase(self._day(day), keys) for day in self._days())
             for file in self._folder.glob("????-??-??.sqlite.damaged") if erased else ():
                 file.unlink(missing_ok=True)  # It may hold them too, and cannot be searched.
             self._touch()
@@ -178,6 +170,9 @@ class SqliteStore:
                 if _day_of(file) < before:
                     file.unlink(missing_ok=True)
             self._ledger.expire(before)
+            for file in self._folder.glob("????-??-??.sqlite-wal"):
+                with suppress(sqlite3.DatabaseError):
+                    self._day(_day_of(file)).empty_log()  # A reader may have held up an erasure's.
             self._touch()
 
     def note(self, source: str, tallies: Mapping[str, int], covered: Iterable[Interval]) -> None:
@@ -226,55 +221,9 @@ class SqliteStore:
             if len(self._open_days) >= _MAX_OPEN_DAYS:
                 self._open_days.pop(min(self._open_days)).close()
             file = self._folder / f"{_FIRST_DAY + timedelta(day)}.sqlite"
-            self._open_days[day] = Database(file, _DAY_SCHEMA, FORMAT)
+            self._open_days[day] = open_day(file)
         return self._open_days[day]
-
-    def _query_day(self, day: int, query: str, *arguments: object) -> Iterator[list[Any]]:
-        """One damaged day must not make the others unreadable."""
-        database = self._day(day)
-        try:
-            if connection := database.existing():
-                cursor = connection.execute(query, arguments)
-                while rows := cursor.fetchmany(20_000):
-                    yield rows
-        except sqlite3.DatabaseError as error:
-            if not is_damage(error):
-                raise
-            log.warning("%s: %s; it is set aside as .damaged", database.file, error)
-            database.set_aside()
 
 
 def _day_of(file: Path) -> int:
     return (date.fromisoformat(file.name[:10]) - _FIRST_DAY).days
-
-
-def _insert(connection: sqlite3.Connection, site: str, rows: list[Event]) -> int:
-    """Each row gets its own revision number, which also orders views within one second."""
-    ((site_id, last),) = connection.execute(_NEXT_REVISION, (site, len(rows))).fetchall()
-    before = connection.total_changes
-    for at in range(0, len(rows), _ROWS_PER_INSERT):
-        group = rows[at : at + _ROWS_PER_INSERT]
-        values = (site_id, last - len(rows) + at, *chain.from_iterable(group))
-        connection.execute(_insert_statement(len(group)), values)
-    return connection.total_changes - before
-
-
-@cache
-def _insert_statement(rows: int) -> str:
-    """Many rows to a statement: that is about twice as fast as executemany."""
-    values = (f"(?1, ?2 + {row + 1}, ?, ?, ?, ?, ?)" for row in range(rows))
-    columns = "site, revision, visitor, time, page, kind, address"
-    return f"INSERT OR IGNORE INTO events ({columns}) VALUES {', '.join(values)}"
-
-
-def _erase(database: Database, keys: Collection[int]) -> int:
-    erased = 0
-    with database.transaction() as connection:
-        for (site,) in connection.execute("SELECT id FROM sites").fetchall():
-            deletion = "DELETE FROM events WHERE site = ? AND visitor = ?"
-            if count := connection.executemany(deletion, [(site, key) for key in keys]).rowcount:
-                connection.execute("UPDATE sites SET epoch = random() WHERE id = ?", (site,))
-                erased += count
-    if erased:
-        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # The log still holds old pages.
-    return erased

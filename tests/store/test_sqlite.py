@@ -73,3 +73,35 @@ def test_erasure_still_holds_after_the_ledger_is_replaced(store, connect, day_fi
 def test_reading_creates_nothing(store, tmp_path):
     assert not (store.revisions() or store.history(SITE, 1) or store.size())
     assert not list(tmp_path.iterdir())
+
+
+def test_a_damaged_ledger_costs_no_views(store, day_file):
+    day_file.with_name("ledger.sqlite").write_bytes(b"not a database" * 500)
+    assert store.add({SITE: [event(2)]}) == 1
+    assert len(everything(store)) == 3
+
+
+def test_erasure_that_a_reader_held_up_is_finished_by_housekeeping(store, day_file):
+    with closing(sqlite3.connect(day_file, isolation_level=None)) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM events").fetchall()
+        assert store.forget([1]) == 2
+        reader.execute("COMMIT")
+        store.expire(0)
+        assert not any(b"/private" in file.read_bytes() for file in day_file.parent.iterdir())
+
+
+def test_the_last_of_the_disk_is_left_to_the_site(store, day_file, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda _: (10**11, 10**11 - 10**7, 10**7))
+    with pytest.raises(StoreError, match="nearly full"):
+        store.add({SITE: [event(2)]})
+    assert store.forget([1]) == 2
+
+
+def test_watching_survives_a_shortage_of_inotify(store, monkeypatch, caplog):
+    def refuse(_):
+        raise OSError(24, "inotify instance limit reached")
+
+    monkeypatch.setattr("watchdog.observers.inotify.InotifyEmitter.on_thread_start", refuse)
+    with store.watching(print):
+        assert "waits for the timer" in caplog.text

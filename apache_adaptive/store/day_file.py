@@ -1,0 +1,62 @@
+"""Writing to one day's SQLite file."""
+
+import sqlite3
+from collections.abc import Collection
+from functools import cache
+from itertools import chain
+from pathlib import Path
+
+from .database import Database
+from .interface import Event
+
+FORMAT = 1
+
+_SCHEMA = """
+    CREATE TABLE sites (id INTEGER PRIMARY KEY, name TEXT UNIQUE, epoch INT, revision INT);
+    CREATE TABLE events (
+        site INT, visitor INT, time INT, page TEXT, kind INT, address INT, revision INT,
+        PRIMARY KEY (site, visitor, time, page, kind)
+    ) WITHOUT ROWID
+"""
+_NEXT_REVISION = """
+    INSERT INTO sites (name, epoch, revision) VALUES (?, random(), ?)
+    ON CONFLICT (name) DO UPDATE SET revision = revision + excluded.revision
+"""
+_ROWS_PER_INSERT = 100
+
+
+def open_day(file: Path) -> Database:
+    return Database(file, _SCHEMA, FORMAT)
+
+
+def insert(connection: sqlite3.Connection, site: str, rows: list[Event]) -> int:
+    """Each row gets its own revision number, which also orders views within one second."""
+    connection.execute(_NEXT_REVISION, (site, len(rows)))
+    ((site_id, last),) = connection.execute("SELECT id, revision FROM sites WHERE name = ?", [site])
+    before = connection.total_changes
+    for at in range(0, len(rows), _ROWS_PER_INSERT):
+        group = rows[at : at + _ROWS_PER_INSERT]
+        values = (site_id, last - len(rows) + at, *chain.from_iterable(group))
+        connection.execute(_insert_statement(len(group)), values)
+    return connection.total_changes - before
+
+
+@cache
+def _insert_statement(rows: int) -> str:
+    """Many rows to a statement: that is about twice as fast as executemany."""
+    values = (f"(?1, ?2 + {row + 1}, ?, ?, ?, ?, ?)" for row in range(rows))
+    columns = "site, revision, visitor, time, page, kind, address"
+    return f"INSERT OR IGNORE INTO events ({columns}) VALUES {', '.join(values)}"
+
+
+def erase(database: Database, keys: Collection[int]) -> int:
+    erased = 0
+    with database.transaction() as connection:
+        for (site,) in connection.execute("SELECT id FROM sites").fetchall():
+            deletion = "DELETE FROM events WHERE site = ? AND visitor = ?"
+            if count := connection.executemany(deletion, [(site, key) for key in keys]).rowcount:
+                connection.execute("UPDATE sites SET epoch = random() WHERE id = ?", (site,))
+                erased += count
+    if erased:
+        database.empty_log()  # It still holds the old pages.
+    return erased
