@@ -14,7 +14,7 @@ from pathlib import Path
 
 import yaml
 
-from apache_adaptive.admin.httpd_settings import RemoteIpUse, httpd_settings
+from apache_adaptive.admin.httpd_settings import httpd_settings
 from apache_adaptive.admin.private_apache import PrivateApache, free_port
 from apache_adaptive.config import load_settings
 from apache_adaptive.store import open_store
@@ -112,7 +112,7 @@ class Rig:
         site = {"origin": f"http://{SITE}:{self.port}", "connect": f"127.0.0.1:{self.port}"}
         self.settings = {"state_dir": str(self.state), "sites": {SITE: site}}
         self.before_snippet = self.server = self.vhost = ""
-        self.modules, self.remoteip = "mpm_event", RemoteIpUse()
+        self.modules, self.has_remoteip = "mpm_event", False
         self.cli = Command(runtime.command(self.config))
         self.apache, self.processes = None, []
         self.docroot.mkdir()
@@ -141,7 +141,7 @@ class Rig:
         self.save_settings()
         self.cli("import", "-")  # Makes the secret, as the user that owns the state.
         generated = httpd_settings(
-            load_settings(self.config), self.config, self.runtime, self.remoteip
+            load_settings(self.config), self.config, self.runtime, self.has_remoteip
         )
         (self.folder / "httpd-settings.conf").write_text(generated)
         configuration = rf"""

@@ -11,9 +11,10 @@ from urllib.parse import urlsplit
 from ..errors import InputError
 from ..logs.formats import NICKNAMES, compile_format
 from .httpd import Directive, HttpdConfig
-from .httpd_settings import RemoteIpUse
 
 _ANY_ADDRESS = ("*", "_default_", "0.0.0.0", "[::]", "")
+# Directives that have no say in what a vhost shows, or to whom.
+_INCIDENTAL = re.compile(r"server.*|.*log|log.*|ssl(engine|cert.*|cipher.*|protocol)|protocols")
 
 
 @dataclass(frozen=True)
@@ -68,20 +69,19 @@ def find_sites(config: HttpdConfig) -> dict[str, Vhost]:
 
 
 def is_ambiguous(config: HttpdConfig, name: str) -> bool:
-    """Whether vhosts with different content share this name. Neither the log nor the handler can
-    tell them apart, so one's pages could be shown on the other."""
+    """Whether vhosts with different content or access rules share this name. Neither the log nor
+    the handler can tell them apart, so one's pages could be shown on the other."""
     namesakes = [v for v in vhosts(config) if v.name == name and not v.redirects_to]
     places = [v.connect.rpartition(":") for v in namesakes]
     is_a_pair = len({at for at, _, _ in places}) == 1 and {port for *_, port in places} <= {
         "80",
         "443",
     }
-    kinds = ("documentroot", "proxypass", "wsgiscriptalias")
-    contents = {
-        tuple(d.text for d in v.section.everything() if d.name in kinds and not _is_ours(config, d))
+    rules = {
+        tuple((d.name, d.text) for d in v.section.everything() if not _INCIDENTAL.fullmatch(d.name))
         for v in namesakes
     }
-    return len(contents) > 1 and not is_a_pair
+    return len(rules) > 1 and not is_a_pair
 
 
 def uses_usertrack(config: HttpdConfig) -> bool:
@@ -105,14 +105,9 @@ def find_logs(config: HttpdConfig) -> Iterator[tuple[Log, list[str]]]:
         yield Log(file, layout, site), sorted(names)
 
 
-def remoteip_use(config: HttpdConfig) -> RemoteIpUse:
-    def is_theirs(directive: Directive) -> bool:
-        return directive.name.startswith("remoteip") and not _is_ours(config, directive)
-
-    return RemoteIpUse(
-        for_server=any(map(is_theirs, config.server.direct("remoteipheader"))),
-        anywhere=any(map(is_theirs, config.server.everything())),
-    )
+def uses_remoteip(config: HttpdConfig) -> bool:
+    """Whether the server has a RemoteIPHeader of its own, outside any vhost."""
+    return not all(_is_ours(config, each) for each in config.server.direct("remoteipheader"))
 
 
 def _is_ours(config: HttpdConfig, directive: Directive) -> bool:

@@ -1,14 +1,16 @@
 """Asking Apache what its configuration is. It resolves includes, variables and macros itself."""
 
+import os
 import re
+import shutil
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import ApacheError
-from .private_apache import find_program, module_dir
 
+_MODULE_DIRS = ("/usr/lib/apache2/modules", "/usr/lib64/httpd/modules", "/usr/lib/httpd/modules")
 _WORD = re.compile(r""""((?:[^"\\]|\\.)*)"|'([^']*)'|(\S+)""")
 _DUMPS = ("CONFIG", "VHOSTS", "RUN_CFG", "MODULES")
 
@@ -62,6 +64,17 @@ def inspect_httpd(file: Path | None = None, with_modules: Iterable[str] = ()) ->
     if done.returncode:
         raise ApacheError(f"Apache's configuration does not pass its test:\n{done.stderr.strip()}")
     return parse_dump(done.stdout)
+
+
+def find_program(*names: str) -> str:
+    path = f"{os.environ.get('PATH', os.defpath)}:/usr/sbin"
+    if program := next(filter(None, (shutil.which(name, path=path) for name in names)), None):
+        return program
+    raise ApacheError(f"{names[0]} is not installed")
+
+
+def module_dir() -> Path:
+    return next(filter(Path.is_dir, map(Path, _MODULE_DIRS)), Path(_MODULE_DIRS[0]))
 
 
 def control_program() -> str:

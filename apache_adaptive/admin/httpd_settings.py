@@ -1,10 +1,8 @@
 """The generated file through which the YAML settings reach Apache."""
 
-import ipaddress
 import re
 import shutil
 import sys
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -67,23 +65,16 @@ class Runtime:
         return ":".join(map(str, self.libraries))
 
 
-@dataclass(frozen=True)
-class RemoteIpUse:
-    """Where the server's own configuration already uses mod_remoteip, which must stay as it is."""
-
-    for_server: bool = False
-    anywhere: bool = False
-
-
 def httpd_settings(
-    settings: Settings, config: Path, runtime: Runtime, remoteip: RemoteIpUse
+    settings: Settings, config: Path, runtime: Runtime, has_remoteip: bool = False
 ) -> str:
+    """`has_remoteip`: the server has a RemoteIPHeader of its own, which must stay as it is."""
     files = ["--config", str(config.absolute()), "--state-dir", str(settings.state_dir)]
     pipe = [*runtime.interpreter(), "-m", "apache_adaptive", *files, "pipe"]
     for word in (*pipe, str(runtime.package_dir)):
         if not re.fullmatch(r"[\w@+=:,./-]+", word):
             raise ApacheError(f"{word}: a path for Apache may have only letters, digits and -_./")
-    defines = shared_defines(settings, remoteip) | {
+    defines = shared_defines(settings, has_remoteip) | {
         "ADAPTIVE_CONF": str(runtime.package_dir / "conf"),
         "ADAPTIVE_CONFIG": str(config.absolute()),
         "ADAPTIVE_AS_USER": " ".join(runtime.as_user()),
@@ -98,7 +89,7 @@ def httpd_settings(
     return "\n".join(lines) + "\n"
 
 
-def shared_defines(settings: Settings, remoteip: RemoteIpUse) -> dict[str, str | None]:
+def shared_defines(settings: Settings, has_remoteip: bool) -> dict[str, str | None]:
     """The variables that follow from the YAML. None is one that must not be defined."""
     disabled = (site for site in settings.sites.values() if not site.enabled)
     names = sorted(
@@ -111,19 +102,6 @@ def shared_defines(settings: Settings, remoteip: RemoteIpUse) -> dict[str, str |
         "CONSENT": settings.cookie.mode == "consent" and consent_pattern(settings.cookie.consent),
         "TRUSTS_PROXIES": bool(settings.logs.trusted_proxies),
         "LEFT_OUT": names and f"^({'|'.join(names)})[.]?(:|$)",
-        "ADDRESS_HEADER": not remoteip.for_server and secret_header(VisitorKeys(settings)),
-        "LOCAL_ADDRESSES": not remoteip.anywhere and " ".join(_local_addresses(settings)),
+        "ADDRESS_HEADER": not has_remoteip and secret_header(VisitorKeys(settings)),
     }
     return {f"ADAPTIVE_{name}": str(value) if value else None for name, value in values.items()}
-
-
-def _local_addresses(settings: Settings) -> list[str]:
-    """The crawl comes from the loopback range, or from the address that it connects to."""
-    addresses = {"127.0.0.0/8", "::1"}
-    for site in settings.sites.values():
-        with suppress(ValueError):
-            address = ipaddress.ip_address(
-                (site.connect or "").rpartition("/")[2].rpartition(":")[0].strip("[]")
-            )
-            addresses |= set() if address.is_loopback else {str(address)}
-    return sorted(addresses)

@@ -3,7 +3,6 @@
 import grp
 import os
 import pwd
-import shutil
 import signal
 import socket
 import subprocess
@@ -12,9 +11,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import ApacheError
+from .httpd import find_program, module_dir
 from .httpd_settings import Runtime
 
-_MODULE_DIRS = ("/usr/lib/apache2/modules", "/usr/lib64/httpd/modules", "/usr/lib/httpd/modules")
 _MODULES = """
     unixd log_config authn_core authn_file authz_core authz_host authz_user authz_groupfile
     auth_basic access_compat alias dir env expires filter headers include mime negotiation remoteip
@@ -27,17 +26,6 @@ _START_SECONDS = 20
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
-
-
-def find_program(*names: str) -> str:
-    path = f"{os.environ.get('PATH', os.defpath)}:/usr/sbin"
-    if program := next(filter(None, (shutil.which(name, path=path) for name in names)), None):
-        return program
-    raise ApacheError(f"{names[0]} is not installed")
-
-
-def module_dir() -> Path:
-    return next(filter(Path.is_dir, map(Path, _MODULE_DIRS)), Path(_MODULE_DIRS[0]))
 
 
 def find_apache() -> str:

@@ -15,7 +15,7 @@ from pathlib import Path
 from ..config import Settings, load_settings
 from ..errors import AdaptiveError, ApacheError, FetchError
 from . import system
-from .discovery import Vhost, find_logs, find_sites, is_ambiguous, remoteip_use, uses_usertrack
+from .discovery import Vhost, find_logs, find_sites, is_ambiguous, uses_remoteip, uses_usertrack
 from .editing import has_section, with_entries
 from .httpd import HttpdConfig, inspect_httpd
 from .httpd_settings import SERVICE_USER, Runtime, httpd_settings
@@ -25,6 +25,7 @@ _COOKIE_QUESTION = (
     "Visitors get a random first-party cookie, unless they send Sec-GPC or DNT. Set it always, "
     "only after your consent banner has set a cookie, or never (none)?"
 )
+_IMPORT_QUESTION = "The existing logs also hold visitors who have not consented. Import them?"
 _RELOAD_SECONDS = 10
 
 
@@ -65,7 +66,7 @@ def set_up(config: Path, state_dir: Path | None, dialogue: Dialogue, dry_run: bo
         _require_free_mount(settings, before, serving)
         runtime = Runtime.current((SERVICE_USER, SERVICE_USER))
         _prepare_state(settings)
-        generated = httpd_settings(settings, config, runtime, remoteip_use(httpd))
+        generated = httpd_settings(settings, config, runtime, uses_remoteip(httpd))
         changes.write(system.GENERATED_FILE, generated, 0o600)
         changes.record_modules(modules)
         for module in modules:
@@ -77,7 +78,8 @@ def set_up(config: Path, state_dir: Path | None, dialogue: Dialogue, dry_run: bo
 
     command = [sys.executable, "-m", "apache_adaptive", "--config", str(config)]
     command += ["--state-dir", str(settings.state_dir)]
-    _import_logs(command, settings, httpd, dialogue)
+    if settings.cookie.mode != "consent" or dialogue.confirm(_IMPORT_QUESTION, False):
+        _import_logs(command, settings, httpd, dialogue)
     dialogue.tell("Crawling the sites and mining. On a large site this takes a few minutes.")
     subprocess.run([*command, "mine"], stdout=sys.stderr, cwd="/")
     if system.has_systemd():
@@ -152,11 +154,13 @@ def _woken_directives(before: HttpdConfig, after: HttpdConfig) -> list[str]:
 
 def _require_free_mount(settings: Settings, httpd: HttpdConfig, serving: set[str]) -> None:
     for name in serving if "ADAPTIVE_LOGGED" not in httpd.defines else ():
-        there, beside = (
-            get(settings.sites[name], f"{settings.mount}{end}") for end in ("/", "-0/")
-        )
-        if there.status == 200 and beside.status == 404:
-            raise ApacheError(f"{name} has its own {settings.mount}/; set another `mount`")
+        site, mount = settings.sites[name], settings.mount
+        # Compared with a name beside it, as some sites answer every URL alike.
+        if any(
+            get(site, mount + end).status != get(site, f"{mount}-0{end}").status
+            for end in ("", "/")
+        ):
+            raise ApacheError(f"{name} has its own {mount}; set another `mount`")
 
 
 def _entry(vhost: Vhost, enabled: bool) -> dict[str, object]:

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from ..config import DEFAULT_FILE
 from ..errors import ApacheError
-from .httpd import control_program, inspect_httpd
-from .private_apache import find_program
+from .httpd import control_program, find_program, inspect_httpd
 
 NAME = "apache-adaptive"
 GENERATED_FILE = DEFAULT_FILE.with_name("httpd-settings.conf")

@@ -55,7 +55,7 @@ def print_httpd_settings(context: Context, user: str, httpd_config: Path | None)
     import grp
     import pwd
 
-    from ..admin.discovery import remoteip_use
+    from ..admin.discovery import uses_remoteip
     from ..admin.httpd import inspect_httpd
     from ..admin.httpd_settings import Runtime, httpd_settings
 
@@ -65,7 +65,7 @@ def print_httpd_settings(context: Context, user: str, httpd_config: Path | None)
         account = user, grp.getgrgid(pwd.getpwnam(user).pw_gid).gr_name
     except KeyError:  # Apache would not start.
         raise ConfigError(f"there is no user {user}; create it with `useradd --system`") from None
-    remoteip = remoteip_use(inspect_httpd(httpd_config))
+    remoteip = uses_remoteip(inspect_httpd(httpd_config))
     print(
         httpd_settings(context.settings, context.config, Runtime.current(account), remoteip), end=""
     )

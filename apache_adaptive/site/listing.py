@@ -9,7 +9,7 @@ from scipy import sparse
 
 from ..arrays import Sparse, bounds_of
 from ..logs.pages import PageRules
-from .catalogue import Catalogue, Entry
+from .catalogue import DOUBTED, Catalogue, Entry
 from .pages import CLOSED, PublicPages
 from .reach import fetchable, home_is_closed, home_is_open, reachable
 from .stranger import Proof
@@ -28,7 +28,8 @@ def list_public(catalogue: Catalogue, rules: PageRules, unlinked: Collection[str
         return PublicPages(closed=closed, problem=problem)
     clicks = reachable(catalogue, rules, unlinked)
     found = (catalogue.by_id[number] for number in sorted(clicks, key=lambda n: (clicks[n], n)))
-    opened = {entry.name: entry for entry in found if entry.state is State.OPEN}
+    # A page is still in doubt here only if the crawl could not get to it.
+    opened = {e.name: e for e in found if e.state is State.OPEN and e.checked != DOUBTED}
     entries = [entry for entry in opened.values() if not _is_a_copy(entry, opened)]
     descriptions = Counter(entry.description for entry in entries)
     descriptions[""] = len(entries) + _MOST_SHARING_A_DESCRIPTION
@@ -64,6 +65,8 @@ def why_not_public(catalogue: Catalogue, rules: PageRules, name: str) -> str:
         return "robots.txt disallows it"
     if entry.state is not State.OPEN:
         return f"it {entry.state}"
+    if entry.checked == DOUBTED:
+        return "the log has put it in doubt, and the crawl has not been able to look again"
     if entry.canonical not in (None, name):
         return f"it is a copy of {entry.canonical}"
     return "no public link leads to it any more"

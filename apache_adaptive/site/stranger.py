@@ -29,7 +29,7 @@ class Proof(StrEnum):
 
 
 def secret_header(keys: VisitorKeys) -> str:
-    """Secret, or any client behind a proxy on this machine could choose its own address."""
+    """Secret, or any client could choose its own address."""
     return f"X-Adaptive-{keys.token('address header')}"
 
 
@@ -43,8 +43,9 @@ class Stranger:
         self._site = site
         self._canary = f"{settings.mount}/canary"
         self._client = Client(site.origin, _SECONDS, site.connect)
-        names = (secret_header(VisitorKeys(settings)), "X-Forwarded-For", site.address_header)
-        self._headers = dict.fromkeys(filter(None, names), STRANGER_ADDRESS)
+        # A site with its own header would pass the secret one on to its applications.
+        name = site.address_header or secret_header(VisitorKeys(settings))
+        self._headers = dict.fromkeys((name, "X-Forwarded-For"), STRANGER_ADDRESS)
 
     def get(
         self, target: str, headers: Mapping[str, str], limit: Callable[[Message], int]

@@ -12,7 +12,7 @@ INSTALLED = Command([sys.executable, "-m", "apache_adaptive"])
 WITHOUT_APACHE = Command(
     [
         *(sys.executable, "-c"),
-        "from apache_adaptive.admin import private_apache as p; p._MODULE_DIRS = ('/nowhere',);"
+        "from apache_adaptive.admin import httpd; httpd._MODULE_DIRS = ('/nowhere',);"
         "from apache_adaptive.cli import main; main()",
     ]
 )

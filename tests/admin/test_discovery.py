@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from apache_adaptive.admin.discovery import find_logs, find_sites, is_ambiguous, remoteip_use
+from apache_adaptive.admin.discovery import find_logs, find_sites, is_ambiguous, uses_remoteip
 from apache_adaptive.admin.editing import with_entries
 from apache_adaptive.admin.httpd import inspect_httpd
 
@@ -44,7 +44,7 @@ def test_sites_and_logs_come_from_apaches_own_view(rig):
     }
     logs = {log.file.name: (log.site, "User-Agent" in log.layout) for log, _ in find_logs(config)}
     assert logs == {"access.log": ("www.example.edu", True), "all.log": (None, False)}
-    assert (remoteip_use(config).for_server, remoteip_use(config).anywhere) == (False, True)
+    assert not uses_remoteip(config)
 
 
 @pytest.mark.parametrize(
@@ -66,8 +66,16 @@ def test_additions_keep_what_the_operator_wrote(text):
     assert ("# note" in edited) == ("# note" in text)
 
 
-@pytest.mark.parametrize(("docroot", "ambiguous"), [("@DOCROOT@", False), ("@FOLDER@", True)])
-def test_vhosts_of_one_name_must_have_one_content(rig, docroot, ambiguous):
+@pytest.mark.parametrize(
+    ("docroot", "rules", "ambiguous"),
+    [
+        ("@DOCROOT@", "", False),
+        ("@FOLDER@", "", True),
+        ("@DOCROOT@", "<Location /staff>\nRequire all denied\n</Location>", True),
+    ],
+)
+def test_vhosts_of_one_name_must_show_the_same(rig, docroot, rules, ambiguous):
+    rig.vhost = rules
     rig.server = f"""
         <VirtualHost *:8080>
             ServerName www.example.edu

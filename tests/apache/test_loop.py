@@ -142,6 +142,17 @@ def test_page_that_turns_private_disappears_but_one_banned_client_delists_nothin
     assert "/sea/0.html" in listed()
 
 
+def test_refused_page_disappears_even_while_the_crawl_fails(rig):
+    rig.write(sections()).start().mine()
+    assert "/law/1.html" in rig.visitor().suggested("limit=50")
+    rules = "Redirect 503 /robots.txt\n<Files 1.html>\nRequire all denied\n</Files>"
+    assert rig.write({".htaccess": rules}).visitor().get("/law/1.html").status == 403
+    eventually(rig.events)
+    rig.mine()
+    suggested = rig.visitor().suggested("limit=50")
+    assert "/law/2.html" in suggested and "/law/1.html" not in suggested
+
+
 def test_nothing_is_shown_when_the_crawl_cannot_pass_for_a_stranger(rig):
     rig.vhost = "RemoteIPHeader X-Client"
     rig.write(sections()).start()

@@ -133,9 +133,11 @@ def test_mount_opens_no_way_round_a_proxys_access_rules(rig):
 
 def test_site_behind_a_proxy_that_ends_tls_is_crawled(rig):
     rig.vhost = """
+        ServerName https://www.example.edu
         <If "%{HTTP:X-Forwarded-Proto} != 'https'">
             Redirect https://www.example.edu/
         </If>
     """
     rig.settings["sites"][SITE] = {"origin": f"https://{SITE}", "connect": rig.url}
     assert rig.write(sections()).start().mine()["public_pages"] == 22
+    assert "Secure" in rig.visitor(X_Forwarded_Proto="https").get("/").header("Set-Cookie")

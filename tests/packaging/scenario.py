@@ -160,6 +160,11 @@ def first_boot():
     assert apache_files() == before and "\nsites:" not in CONFIG.read_text()
     assert "Home of art" in get("http://www.example.edu/")
 
+    taken = Path("/var/www/art/adaptive")
+    taken.mkdir()
+    assert "has its own /adaptive" in sh("apache-adaptive setup --yes 2>&1", check=False)
+    taken.rmdir()
+
     assert "Ready: https://secure.example.edu/adaptive/" in sh("apache-adaptive setup --yes")
     assert int(sessions("www.example.edu")) >= 40
     check_loop(0)

@@ -19,7 +19,7 @@ from ...config import Settings, load_settings
 from ...errors import AdaptiveError, ApacheError
 from ...logs.files import LogFile
 from ...logs.formats import usual_format
-from ..httpd_settings import RemoteIpUse, Runtime, httpd_settings
+from ..httpd_settings import Runtime, httpd_settings
 from ..private_apache import PrivateApache, expose, find_apache, is_reachable, unprivileged_runtime
 from .embedded import EmbeddedServer
 from .sample import write_log, write_site
@@ -119,7 +119,7 @@ def _apache(
 ) -> PrivateApache:
     generated = folder / "httpd-settings.conf"
     generated.touch(0o600)
-    generated.write_text(httpd_settings(settings, config, runtime, RemoteIpUse()))
+    generated.write_text(httpd_settings(settings, config, runtime))
     configuration = f"""
         DocumentRoot {docroot}
         <Directory {docroot}>
