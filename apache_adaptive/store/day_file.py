@@ -29,6 +29,13 @@ def open_day(file: Path) -> Database:
     return Database(file, _SCHEMA, FORMAT)
 
 
+def tune_for_live_traffic(connection: sqlite3.Connection) -> None:
+    """Each commit touches a page for every active visitor. A cache that holds them, and a longer
+    log, halve the work."""
+    connection.execute("PRAGMA cache_size = -24000")
+    connection.execute("PRAGMA wal_autocheckpoint = 16000")
+
+
 def insert(connection: sqlite3.Connection, site: str, rows: list[Event]) -> int:
     """Each row gets its own revision number, which also orders views within one second."""
     connection.execute(_NEXT_REVISION, (site, len(rows)))

@@ -17,7 +17,7 @@ from types import TracebackType
 from ..errors import StoreError
 from . import kinds
 from .database import Database
-from .day_file import erase, insert, open_day
+from .day_file import erase, insert, open_day, tune_for_live_traffic
 from .interface import (
     DAY,
     HISTORY_LENGTH,
@@ -61,16 +61,22 @@ class SqliteStore:
         self._folder_name = str(folder)
         self._ledger = Ledger(folder / "ledger.sqlite")
         self._open_days: dict[int, Database] = {}
+        self._writing_day = 0
         self._guard = _AsStoreError(folder)
         self._other_days = lru_cache(_REMEMBERED_VISITORS)(self._read_other_days)
 
     def add(self, events: Mapping[str, Sequence[Event]]) -> int:
-        added = 0
+        added, today = 0, now() // DAY
         with self._guard:
+            if today != self._writing_day:
+                self._writing_day = today
+                self.close()  # Frees yesterday's cache.
             self._leave_room()
             for day, sites in by_day(events).items():
                 self._ledger.index_cookie_holders(day, chain.from_iterable(sites.values()))
                 with self._day(day).transaction() as connection:
+                    if day == today:
+                        tune_for_live_traffic(connection)
                     # Read under the day's lock, so that an erasure cannot slip in between.
                     forgotten = self._ledger.forgotten()
                     new = sum(
