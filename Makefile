@@ -13,6 +13,7 @@ demo: .venv/demo/installed
 
 # The suite runs on Debian 12's own libraries and on the newest from PyPI.
 test: lint system-packages .venv/debian/installed
+	$(NEWEST)/python -m compileall -q apache_adaptive
 	$(AS_ROOT) $(DEBIAN)/python $(PYTEST) -m "not packaging"
 	$(AS_ROOT) $(NEWEST)/python $(PYTEST)
 

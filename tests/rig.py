@@ -135,6 +135,9 @@ class Rig:
     def start(self):
         self.configure()
         self.apache.start()
+        # On a busy machine, a request can time out in the queue while the daemons start.
+        for target in ("/adaptive/style.css", "/adaptive/search"):
+            self.visitor(Warm_Up="1").request("OPTIONS", target)
         return self
 
     def configure(self):
@@ -156,7 +159,7 @@ class Rig:
             <VirtualHost *:@PORT@>
                 ServerName {SITE}
                 DocumentRoot @DOCROOT@
-                CustomLog {self.access_log} combined
+                CustomLog {self.access_log} combined "expr=-z req('Warm-Up')"
                 {self.vhost}
             </VirtualHost>
             {self.server}

@@ -65,7 +65,8 @@ def expose(source: Path, place: Path) -> Path:
         place.symlink_to(source.resolve())
     else:
         # Not checked: a dangling link in somebody's site is no reason to stop.
-        subprocess.run(["cp", "-RL", source, place])
+        # With new times, Python would pass over its bytecode and compile numpy at every start.
+        subprocess.run(["cp", "-RL", "--preserve=timestamps", source, place])
         subprocess.run(["chmod", "-R", "a+rX", place], check=True)
     return place
 

@@ -64,8 +64,12 @@ def test_vhost_that_gets_in_the_way_and_the_printed_fix(rig, vhost, fix):
 
 def test_buffered_logs(rig):
     rig.before_snippet = "BufferedLogs On"
-    report = doctor(running(rig))
-    assert "BufferedLogs" in report and "did not reach the store" in report
+    assert "BufferedLogs holds views back" in doctor(running(rig))
+
+
+def test_consumer_that_stores_nothing(rig):
+    rig.before_snippet = 'Define ADAPTIVE_PIPE "cat >/dev/null"'
+    assert "did not reach the store" in doctor(running(rig))
 
 
 def test_permissions(rig):
