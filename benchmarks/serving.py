@@ -7,7 +7,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from statistics import median
 
@@ -170,36 +170,35 @@ def swapping_snapshots(rig: Rig) -> Iterator[None]:
         thread.join()
 
 
-def handler_loads(rig: Rig, pages: int) -> dict[str, Load]:
-    names, targets = page_names(pages), {"hello": "/hello", **ENDPOINTS}
-    visitor = rig.visitor()
-    visitor.cookies["adaptive_id"] = cookie(0)
-    for _ in range(10):
-        answer = visitor.suggestions()
-        assert answer["personalised"] and len(answer["pages"]) == 10, answer
-    loads = {name: [] for name in targets}
-    for name, target in ENDPOINTS.items():
-        loads["hello"].append(load(rig, targets["hello"], names))
-        loads[name] += [load(rig, target, names) for _ in range(_ROUNDS)]
-    return {name: middle(each) for name, each in loads.items()}
+def _beside_hello(rig: Rig, target: str, pages: list[str], swaps: bool = False) -> list[object]:
+    """In alternating rounds, as a shared machine's speed changes from minute to minute."""
+    rounds = []
+    for _ in range(_ROUNDS):
+        hello = load(rig, "/hello", pages)
+        with swapping_snapshots(rig) if swaps else nullcontext():
+            rounds.append((hello, load(rig, target, pages)))
+    hello, ours = map(middle, zip(*rounds, strict=True))
+    return [
+        f"{ours.rate:,.0f} / {hello.rate:,.0f}",
+        f"{ours.rate / hello.rate:.2f}×",
+        f"{ours.p99_ms:.1f} / {hello.p99_ms:.1f}",
+        ours.errors,
+    ]
 
 
 def _handler_rows() -> Iterator[list[object]]:
     for pages, sessions in ((1000, 50_000), (100_000, 300_000)):
+        names = page_names(pages)
         with busy_site(pages, sessions) as rig:
-            loads = handler_loads(rig, pages)
-            with swapping_snapshots(rig):
-                loads["JSON, swapping snapshots"] = load(rig, ENDPOINTS["JSON"], page_names(pages))
-        for name, each in loads.items():
-            ratio = f"{each.rate / loads['hello'].rate:.2f}×"
-            yield [
-                f"{pages:,}",
-                name,
-                f"{each.rate:,.0f}",
-                ratio,
-                f"{each.p99_ms:.1f}",
-                each.errors,
-            ]
+            visitor = rig.visitor()
+            visitor.cookies["adaptive_id"] = cookie(0)
+            for _ in range(10):
+                answer = visitor.suggestions()
+                assert answer["personalised"] and len(answer["pages"]) == 10, answer
+            for name, target in ENDPOINTS.items():
+                yield [f"{pages:,}", name, *_beside_hello(rig, target, names)]
+            swapped = _beside_hello(rig, ENDPOINTS["JSON"], names, swaps=True)
+            yield [f"{pages:,}", "JSON, swapping snapshots", *swapped]
 
 
 def _static_rows() -> Iterator[list[object]]:
@@ -209,7 +208,7 @@ def _static_rows() -> Iterator[list[object]]:
         plain.before_snippet = "UnDefine ADAPTIVE_MOUNT"
         for rig in rigs:
             rig.write({name[1:]: html(name, "Some text. " * 900) for name in names}).start()
-        rounds = [[load(rig, "PAGE", names) for rig in rigs] for _ in range(2 * _ROUNDS)]
+        rounds = [[load(rig, "PAGE", names) for rig in rigs] for _ in range(3 * _ROUNDS)]
         without, with_it = map(middle, zip(*rounds, strict=True))
         time.sleep(1)
         stored = eventually(lambda: len(adaptive.events()))
@@ -224,5 +223,5 @@ def static() -> None:
 
 
 def handler() -> None:
-    header = ["pages", "URL", "requests/s", "of hello-world", "p99 ms", "errors"]
+    header = ["pages", "URL", "requests/s, ours / hello-world", "ratio", "p99 ms", "errors"]
     table("Serving", header, _handler_rows())

@@ -120,7 +120,7 @@ def _other_splits(nasa: Corpus, blogs: Corpus) -> Iterator[list[str]]:
         return scored(nasa, sessions[np.sort(by_time[first:last])])
 
     yield _gain_row("NASA, first 35,000 sessions (used for tuning)", [period(0, 35_000)])
-    yield _gain_row("blogs-2016", [scored(blogs, blogs.sessions)])
+    yield _gain_row("blogs-2016 (used for tuning)", [scored(blogs, blogs.sessions)])
     small = [period(first, first + 400) for first in range(36_000, 56_000, 400)]
     yield _gain_row("NASA, 400 sessions at a time (mean of 50)", small)
 

@@ -13,7 +13,7 @@ from ..store import SECOND
 from .profile import Profiles
 from .space import DistinctSets, PageSimilarity, SessionSpace, fingerprints, page_sets
 
-# A warm start whose objective is this much worse than the last full run's is not trusted.
+# A warm start that fits this much worse than the best since the last full run is not trusted.
 _DRIFT = 1.2
 _SAMPLE = 20_000
 _LEAST_OVERLAP = 0.15
@@ -73,12 +73,12 @@ def find_audiences(
 
     warm = warm and len(old_ids) > 0
     found = fit(space, options, weights=weights, start=old_medoids if warm else None)
-    baseline = previous.baseline if warm else found.objective
-    if found.objective > _DRIFT * baseline + 1e-3:
+    baseline = previous.baseline if warm else np.inf
+    if _misfit(found, len(sessions)) > _DRIFT * baseline + 1e-3:
         fresh = fit(space, options, weights=weights)
         if fresh.objective < 0.97 * found.objective:
             found, warm = fresh, False
-        baseline = found.objective
+        baseline = np.inf
     # A session with nothing in common with any medoid is the paper's cluster 0.
     labels = np.where(found.distances < 1 - 1e-6, found.labels, -1)
     return Audiences(
@@ -88,7 +88,7 @@ def find_audiences(
         of_set=labels,
         set_of_session=distinct.of_session,
         objective=found.objective,
-        baseline=min(baseline, found.objective),
+        baseline=min(baseline, _misfit(found, len(sessions))),
         was_warm=warm,
     )
 
@@ -98,6 +98,11 @@ def medoid_sets(profiles: Profiles, pages: Vocabulary) -> Sparse:
     rows = [[pages[name] for name in each.medoid if name in pages] for each in profiles.profiles]
     bounds = bounds_of(np.array([len(row) for row in rows], dtype=np.int64))
     return page_sets(np.array([page for row in rows for page in row], np.int32), bounds, len(pages))
+
+
+def _misfit(found: Clustering, session_count: int) -> float:
+    """The objective without the medoids' own zeros, by which a young site would seem to drift."""
+    return found.objective * session_count / max(session_count - len(found.medoids), 1)
 
 
 def _fade(start: Ints, half_life: int) -> Floats:

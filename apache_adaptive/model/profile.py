@@ -30,7 +30,7 @@ class Profile:
 class Profiles:
     """
     objective: the mean distance from a session to its nearest medoid.
-    baseline: the objective at the last full clustering, against which drift is measured.
+    baseline: the best fit since the last full clustering, against which drift is measured.
     next_id: ids are never used twice.
     """
 
