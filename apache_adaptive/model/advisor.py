@@ -1,7 +1,8 @@
 """Suggestions in a visitor's terms: page names in; titles, snippets and reasons out."""
 
+import weakref
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from ..config import Site
@@ -42,8 +43,10 @@ class Advisor:
         pinned = (self.rules.name_of_text(path) or "" for path in site.suggestions.pin)
         self._pinned = [self._numbers[name] for name in dict.fromkeys(pinned) if self.shows(name)]
         # Most visits are one page long, and many are alike. The key is the whole visit, so an
-        # answer is only ever reused for exactly the same history.
-        self._remembered = lru_cache(_REMEMBERED_VISITS)(self._advise)
+        # answer is only ever reused for exactly the same history. A cycle would keep the
+        # snapshot in memory after the next one has come.
+        advise = partial(Advisor._advise, weakref.proxy(self))
+        self._remembered = lru_cache(_REMEMBERED_VISITS)(advise)
 
     def shows(self, name: str) -> bool:
         return name in self._position and bool(self.snapshot.model.public[self._numbers[name]])

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -36,13 +36,18 @@ def engine_of(site: Site) -> Engine | None:
     return Engine(site.search.engine, site.search.max_results) if site.search.engine.url else None
 
 
+def _grouped(site: Site, query: Query, hits: tuple[Hit, ...]) -> Found:
+    # A page's own snippet says what it is about better than the passage with the query does.
+    return Found(query, hits, group_results(query.text, hits, site.search.grouping))
+
+
 class Searcher:
     """Lasts as long as its snapshot. Without an advisor, no page of this site counts as public."""
 
     def __init__(self, site: Site, advisor: Advisor | None, engine: Engine | None) -> None:
         self.advisor, self._site, self._engine = advisor, site, engine
         self._index = LocalIndex(advisor) if advisor and not engine else None
-        self._grouped = lru_cache(_REMEMBERED_QUERIES)(self._group)
+        self._grouped = lru_cache(_REMEMBERED_QUERIES)(partial(_grouped, site))
 
     def search(self, query: Query) -> Found:
         hits: Sequence[Hit] = ()
@@ -71,10 +76,6 @@ class Searcher:
             "results": results,
             **groups_as_json(found.grouping, place),
         }
-
-    def _group(self, query: Query, hits: tuple[Hit, ...]) -> Found:
-        # A page's own snippet says what it is about better than the passage with the query does.
-        return Found(query, hits, group_results(query.text, hits, self._site.search.grouping))
 
     def _linkable(self, results: Sequence[Result]) -> Iterator[Hit]:
         for rank, result in enumerate(results):

@@ -1,6 +1,5 @@
 """What the handler holds for one site, and how it follows new snapshots."""
 
-import gc
 import logging
 import threading
 import time
@@ -74,5 +73,4 @@ class ServedSite:
             self.is_closed = snapshot.public.closed
             is_usable = snapshot.public.proven and not self.is_closed
             self.advisor = Advisor(snapshot, self.site, self.settings.mount) if is_usable else None
-            gc.collect()  # The old snapshot is large, and its caches refer to it in a cycle.
             return

@@ -1,12 +1,18 @@
 """The whole loop on real Apache: the pipe, the miner and the handler, with no step by hand."""
 
+import gc
 import re
 import time
+import weakref
 from email.utils import parsedate_to_datetime
 from http.cookies import SimpleCookie
 
 import pytest
 
+from apache_adaptive.config import load_settings
+from apache_adaptive.search.query import Query
+from apache_adaptive.web.served import ServedSite
+from apache_adaptive.web.visits import Visits
 from tests.logs_by_hand import eventually, visits
 from tests.rig import SITE, html, sections
 
@@ -202,3 +208,18 @@ def test_one_vhost_snippet_leaves_other_vhosts_alone(rig):
     eventually(lambda: visitor.suggestions()["personalised"])
     other = rig.visitor("other.example").browse("/law/0.html")
     assert not other.cookies and other.get("/adaptive/").status == 404
+
+
+def test_old_snapshot_is_freed_without_waiting_for_the_collector(rig, request):
+    rig.write(sections()).start().mine()
+    settings = load_settings(rig.config)
+    served = ServedSite(settings, settings.site(SITE), Visits(settings))
+    served.refresh()
+    assert served.advisor.advise(["/art/"], [], 5)
+    assert served.searcher.search(Query.parse("art")).hits
+    old = weakref.ref(served.advisor.snapshot)
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    rig.cli("mine", "--full")
+    served.refresh()
+    assert served.searcher.advisor.snapshot and old() is None
