@@ -25,9 +25,11 @@ def parse_document(content: bytes, file: Path) -> Settings:
         root = yaml.compose(content, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
+        remedy = "check the quotes, and indent with spaces"
+        if "\N{NO-BREAK SPACE}".encode() in content:  # Pasted from a web page, and invisible.
+            remedy = "replace the file's no-break spaces with plain ones"
         raise ConfigError(
-            f"{file}: is not valid YAML: {error.problem}; check the quotes, and indent with "
-            f"spaces (line {line})"
+            f"{file}: is not valid YAML: {error.problem}; {remedy} (line {line})"
         ) from None
     except (yaml.YAMLError, RecursionError):
         raise ConfigError(f"{file}: is not YAML text; save it as UTF-8") from None

@@ -53,6 +53,7 @@ def test_file_as_people_type_it(load):
         ("mount: /a\nmount: /b", "mount: is set twice"),
         ("pages: [a]", "pages: takes lines of the form `key: value`"),
         ("pages:\n\texclude: /a", "indent with spaces (line 2)"),
+        ("sessions:\n  timeout:\xa05m\n  retention: 30d", "no-break spaces"),
         (
             "sites: {a.example: {origin: a.example}}",
             'sites.a.example.origin: "a.example" is not a URL',
