@@ -1,6 +1,7 @@
 """Real Apache under mixed load, with a day passing every 30 seconds and parts killed at random.
 
-python -m benchmarks.soak [MINUTES]. The last quarter has no kills, so that leaks would show.
+python -m benchmarks.soak [MINUTES]. The second half has no kills, so that the handler's caches
+fill and a leak would show.
 """
 
 import os
@@ -85,7 +86,7 @@ class Soak:
                     except (OSError, HTTPException):
                         is_ok = False
                     counts[f"{kind} requests" + " failed" * (not is_ok)] += 1
-                time.sleep(0.03)
+                time.sleep(0.005)
         return counts
 
     def parts(self) -> dict[str, list[int]]:
@@ -132,15 +133,15 @@ class Soak:
 
     def run(self) -> None:
         rng, length, rows = random.Random(0), self.end - self.start, []
-        marks = [self.start + share * length for share in (0.25, 0.5, 0.8, 0.85, 0.9, 0.95, 0.99)]
+        marks = [self.start + share * length for share in (0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99)]
         with ThreadPoolExecutor(3) as pool:
             loads = [pool.submit(self.browse, seed) for seed in range(3)]
             while time.time() < self.end:
-                time.sleep(rng.uniform(3, 9))
+                time.sleep(rng.uniform(2, 6))
                 self.check_views()
                 if len(rows) < len(marks) and time.time() > marks[len(rows)]:
                     rows.append(self.usage())
-                if time.time() < self.start + 0.75 * length:
+                if time.time() < self.start + 0.5 * length:
                     self.harm(rng)
         for load in loads:
             self.counts.update(load.result())
