@@ -155,7 +155,8 @@ def test_stuck_handler_does_not_hold_up_static_files(site):
             waiting = [pool.submit(site.visitor().get, "/adaptive/") for _ in range(60)]
             hammer(site, 200)
             assert not all(job.done() for job in waiting)
-            assert {job.result().status for job in waiting} <= {503, 504}
+            # Apache replaces a stopped daemon, and the new one may answer a late request.
+            assert {job.result().status for job in waiting} - {200} in ({503}, {504}, {503, 504})
     finally:
         for pid in daemons:
             os.kill(pid, signal.SIGCONT)
