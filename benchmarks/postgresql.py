@@ -20,7 +20,7 @@ from tests.rig import html
 
 from .importing import LOGS, fresh_import, unpacked
 from .measuring import table
-from .serving import ENDPOINTS, busy_site, cookie, load, middle, new_rig
+from .serving import ENDPOINTS, busy_site, load, middle, new_rig
 from .simulation import page_names
 
 _IMPORT_ROUNDS, _SERVING_ROUNDS = 5, 3
@@ -49,10 +49,6 @@ def _serving_rows(cluster: Postgres) -> Iterator[list[object]]:
     with ExitStack() as stack:
         stores = ("sqlite", cluster.new_database())
         rigs = [stack.enter_context(busy_site(_PAGES, _SESSIONS, store=each)) for each in stores]
-        for rig in rigs:
-            visitor = rig.visitor()
-            visitor.cookies["adaptive_id"] = cookie(0)
-            assert all(visitor.suggestions()["personalised"] for _ in range(10))
         for name in _SERVED:
             rounds = [
                 [load(rig, ENDPOINTS[name], names) for rig in rigs] for _ in range(_SERVING_ROUNDS)

@@ -120,6 +120,11 @@ def busy_site(pages: int, sessions: int, **settings: object) -> Iterator[Rig]:
         assert rig.mine()["public_pages"] > pages
         rig.apache.error_log.unlink()
         rig.apache.start()
+        visitor = rig.visitor()
+        visitor.cookies["adaptive_id"] = cookie(0)
+        for _ in range(10):
+            answer = visitor.suggestions()
+            assert answer["personalised"] and len(answer["pages"]) == 10, answer
         yield rig
 
 
@@ -190,11 +195,6 @@ def _handler_rows() -> Iterator[list[object]]:
     for pages, sessions in ((1000, 50_000), (100_000, 300_000)):
         names = page_names(pages)
         with busy_site(pages, sessions) as rig:
-            visitor = rig.visitor()
-            visitor.cookies["adaptive_id"] = cookie(0)
-            for _ in range(10):
-                answer = visitor.suggestions()
-                assert answer["personalised"] and len(answer["pages"]) == 10, answer
             for name, target in ENDPOINTS.items():
                 yield [f"{pages:,}", name, *_beside_hello(rig, target, names)]
             swapped = _beside_hello(rig, ENDPOINTS["JSON"], names, swaps=True)
