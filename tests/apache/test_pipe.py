@@ -7,6 +7,7 @@ import socket
 import sqlite3
 import subprocess
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection
@@ -21,20 +22,28 @@ HEADERS = {"Host": SITE, "User-Agent": FIREFOX}
 
 
 def hammer(rig, count, name="load", padding="", midway=lambda _: None):
-    """Requests for pages that all differ, over connections that a reload may close."""
-    connection = HTTPConnection("127.0.0.1", rig.port, timeout=15)
+    """Requests for pages that all differ, over connections that a reload may close.
+
+    Returns how often each was sent.
+    """
+    connection, sent = HTTPConnection("127.0.0.1", rig.port, timeout=15), Counter()
     for number in range(count):
         midway(number)
+        path = f"/any/{name}-{number}"
         for _ in range(3):
             try:
-                connection.request("GET", f"/any/{name}-{number}?{padding}", headers=HEADERS)
+                sent[path] += 1
+                connection.request("GET", f"{path}?{padding}", headers=HEADERS)
                 response = connection.getresponse()
                 response.read()
                 break
             except ConnectionError:
                 connection.close()
+        else:
+            pytest.fail(f"no answer to {path}")
         assert response.status == 200
     connection.close()
+    return sent
 
 
 @pytest.fixture
@@ -53,11 +62,14 @@ def test_50000_requests_across_ten_reloads_are_stored_exactly_once(site):
     with ThreadPoolExecutor(4) as pool:
         jobs = [pool.submit(hammer, site, 12_500, "a", midway=reload_now_and_then)]
         jobs += [pool.submit(hammer, site, 12_500, name) for name in "bcd"]
-        for job in jobs:
-            job.result()
-    logged = sorted(re.findall(r'"GET (/any/[^?]*)', site.access_log.read_text()))
-    eventually(lambda: len(site.events()) >= 50_000)
-    assert sorted(event[2] for event in site.events()) == logged and len(set(logged)) == 50_000
+        sent = sum((job.result() for job in jobs), Counter())
+    assert len(sent) == 50_000
+    eventually(lambda: len({event[2] for event in site.events()}) >= len(sent))
+    site.apache.stop()
+    eventually(lambda: not site.descendants("-m apache_adaptive"))  # Nothing more can arrive.
+    stored = Counter(event[2] for event in site.events())
+    lost, doubled = sent.keys() - stored.keys(), stored - sent
+    assert not lost and not doubled
 
 
 @pytest.mark.parametrize("fault", ["locked store", "full disk", "broken config"])
