@@ -64,6 +64,13 @@ class Command:
         return subprocess.Popen([*self.prefix, *map(str, arguments)], cwd="/", **options)
 
 
+def backdate_snapshot(state_dir, hours):
+    """A running handler does not read it again."""
+    (manifest,) = state_dir.glob("sites/*/snapshots/*/manifest.json")
+    fields = json.loads(manifest.read_text()) | {"made": time.time() - 3600 * hours}
+    manifest.write_text(json.dumps(fields))
+
+
 def eventually(check, seconds=40):
     """The first true result of `check`."""
     deadline = time.monotonic() + seconds

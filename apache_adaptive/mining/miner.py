@@ -15,7 +15,7 @@ from ..errors import SnapshotError
 from ..model.audiences import find_audiences
 from ..model.description import describe, path_as_title
 from ..model.profile import Profiles
-from ..model.snapshot import Manifest, Snapshot, Snapshots
+from ..model.snapshot import RENEWAL_HOURS, Manifest, Snapshot, Snapshots
 from ..sessions import Cursor
 from ..site.catalogue import Catalogue
 from ..store import Store
@@ -33,7 +33,7 @@ class Plan:
     """
     full: ignore the cache and the previous medoids.
     routine: a run of the service, which rechecks only pages that are due, and publishes only
-        if something has changed.
+        if something has changed or the snapshot is due for renewal.
     """
 
     crawl_seconds: float
@@ -72,9 +72,13 @@ def mine(settings: Settings, site: Site, store: Store, cursor: Cursor, plan: Pla
             repr((site.mining, update.corpus.recipe)).encode(), digest_size=8
         ).hexdigest()
         inputs = (recipe, survey.version)
-        unchanged = previous and (previous.recipe, previous.site_version) == inputs
+        is_current = (
+            previous
+            and (previous.recipe, previous.site_version) == inputs
+            and previous.hours_old < RENEWAL_HOURS
+        )
         seconds, warm = 0.0, True
-        if update.has_new_views or not (plan.routine and unchanged and snapshots.is_sound()):
+        if update.has_new_views or not (plan.routine and is_current and snapshots.is_sound()):
             snapshot, seconds, warm = _learn(site, update, survey, previous, recipe, plan.full)
             snapshots.publish(snapshot, catalogue.copy_to if catalogue else None)
             manifest = snapshot.manifest

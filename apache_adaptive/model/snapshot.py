@@ -6,6 +6,7 @@ A snapshot holds arrays and JSON, never a pickle, and no visitor keys.
 import json
 import os
 import shutil
+import time
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -25,6 +26,13 @@ from .profile import Prefix, Profile, Profiles
 
 FORMAT = 1
 INDEX_FILE = "index.sqlite"
+# Only the miner notices that a page has gone private, so its word holds for a limited time.
+# The lifetime leaves room for a daily `mine` from cron.
+RENEWAL_HOURS, LIFETIME_HOURS = 6, 36
+LAPSED = (
+    f"the snapshot is over {LIFETIME_HOURS} hours old, so visitors get no suggestions or search "
+    "results; start the miner with `systemctl start apache-adaptive`"
+)
 
 T = TypeVar("T")
 
@@ -51,6 +59,10 @@ class Manifest:
     site_version: str
     text_version: str
     problem: str | None
+
+    @property
+    def hours_old(self) -> float:
+        return (time.time() - self.made) / 3600
 
 
 @dataclass(frozen=True)

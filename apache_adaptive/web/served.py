@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ..config import Settings, Site
 from ..errors import SnapshotError
 from ..model.advisor import Advisor
-from ..model.snapshot import Snapshots, read_snapshot
+from ..model.snapshot import LAPSED, LIFETIME_HOURS, Snapshot, Snapshots, read_snapshot
 from .look import Look
 from .visits import Visits
 
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 class ServedSite:
-    """`advisor` is None until there is a snapshot whose crawl was seen as a stranger."""
+    """`advisor` is None unless there is a recent snapshot whose crawl was seen as a stranger."""
 
     def __init__(self, settings: Settings, site: Site, visits: Visits) -> None:
         self.settings, self.site, self.visits = settings, site, visits
@@ -62,6 +62,8 @@ class ServedSite:
         folders = self._snapshots.folders()
         newest = (folders[0], folders[0].stat().st_mtime_ns) if folders else None
         if newest == self._newest:
+            if self.advisor and self._has_lapsed(self.advisor.snapshot):
+                self.advisor = None
             return
         self._newest = newest
         for folder in folders[:1] if self.advisor else folders:
@@ -71,6 +73,13 @@ class ServedSite:
                 log.error("%s", error)
                 continue
             self.is_closed = snapshot.public.closed
-            is_usable = snapshot.public.proven and not self.is_closed
+            is_usable = snapshot.public.proven and not (
+                self.is_closed or self._has_lapsed(snapshot)
+            )
             self.advisor = Advisor(snapshot, self.site, self.settings.mount) if is_usable else None
             return
+
+    def _has_lapsed(self, snapshot: Snapshot) -> bool:
+        if has_lapsed := snapshot.manifest.hours_old >= LIFETIME_HOURS:
+            log.error("%s: %s", self.site.name, LAPSED)
+        return has_lapsed

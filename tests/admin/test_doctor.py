@@ -1,14 +1,12 @@
 """Each fault that `doctor` names, planted and found."""
 
-import json
 import os
 import subprocess
-import time
 
 import pytest
 
 from apache_adaptive.admin import private_apache
-from tests.logs_by_hand import FIREFOX, Command, eventually
+from tests.logs_by_hand import FIREFOX, Command, backdate_snapshot, eventually
 from tests.rig import SITE, sections
 
 
@@ -95,8 +93,7 @@ def test_proxy_without_mod_remoteip(rig):
 
 def test_stale_snapshot(rig):
     rig.write(sections()).start().mine()
-    (manifest,) = rig.state.glob("sites/*/snapshots/*/manifest.json")
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"made": time.time() - 9999}))
+    backdate_snapshot(rig.state, hours=3)
     os.utime(rig.state / "sites" / SITE / "lock", (0, 0))
     rig.visitor().browse("/")
     report = doctor(rig)

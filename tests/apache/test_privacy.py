@@ -9,7 +9,7 @@ import pytest
 
 from apache_adaptive.admin.private_apache import free_port
 from apache_adaptive.store import kinds
-from tests.logs_by_hand import eventually
+from tests.logs_by_hand import backdate_snapshot, eventually
 from tests.rig import SITE, Visitor, html, sections
 
 SAME_ORIGIN = {"Origin": f"http://{SITE}", "Content-Type": "application/x-www-form-urlencoded"}
@@ -96,6 +96,20 @@ def test_shared_cache_never_passes_on_a_page_or_a_cookie(rig, always):
                 assert re.search(r'"/(art|law|sea)/', reply.text)[1] == topic
         assert visitor().suggestions("limit=4")["personalised"] is False
         assert " " in people["art"].get("/art/1.html").header("X-Varnish")  # Site pages are cached.
+
+
+@pytest.mark.parametrize("seconds_left", [-1, 5])
+def test_nothing_is_shown_once_the_miner_has_been_away_too_long(rig, seconds_left):
+    rig.write(sections()).start().mine()
+    backdate_snapshot(rig.state, hours=36 - seconds_left / 3600)
+    visitor = rig.visitor()
+    eventually(lambda: not visitor.suggested())
+    eventually(lambda: "over 36 hours old" in rig.cli.run("status").stdout)
+    for target in ("", "fragment", "search?q=art", "search.json?q=art"):
+        assert "/art/" not in visitor.get(f"/adaptive/{target}").text
+    assert "over 36 hours old" in rig.apache.error_log.read_text()
+    rig.mine()
+    assert visitor.suggested() and "/art/" in visitor.get("/adaptive/search?q=art").text
 
 
 def test_include_without_its_snippet_uses_no_history(rig):
