@@ -129,7 +129,7 @@ def _vhost(config: HttpdConfig, section: Directive) -> Vhost:
     aliases = (word.lower() for each in section.direct("serveralias") for word in each.words)
     return Vhost(
         name=name,
-        aliases=tuple(alias for alias in aliases if not re.search(r"[*?]", alias)),
+        aliases=tuple(aliases),
         origin=origin,
         connect=connect,
         address_header=theirs[-1] if theirs else None,

@@ -4,6 +4,7 @@ import re
 import shutil
 import sys
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ..config import Settings
@@ -15,6 +16,7 @@ PACKAGE_DIR = Path(__file__).resolve().parents[1]
 SERVICE_USER = "apache-adaptive"
 
 _SYSTEM_LIBRARIES = Path("/usr/lib/python3/dist-packages")
+_AS_REGEX = str.maketrans({".": "[.]", "*": "[^:]*", "?": "[^:]"})
 
 
 @dataclass(frozen=True)
@@ -91,17 +93,33 @@ def httpd_settings(
 
 def shared_defines(settings: Settings, has_remoteip: bool) -> dict[str, str | None]:
     """The variables that follow from the YAML. None is one that must not be defined."""
-    disabled = (site for site in settings.sites.values() if not site.enabled)
-    names = sorted(
-        name.replace(".", "[.]") for site in disabled for name in site.host_names if name
-    )
     values = {
         "MOUNT": settings.mount,
         "STATE": settings.state_dir,
         "COOKIE_SECONDS": settings.cookie.mode != "none" and settings.sessions.retention,
         "CONSENT": settings.cookie.mode == "consent" and consent_pattern(settings.cookie.consent),
         "TRUSTS_PROXIES": bool(settings.logs.trusted_proxies),
-        "LEFT_OUT": names and f"^({'|'.join(names)})[.]?(:|$)",
+        "LEFT_OUT": _left_out(settings),
         "ADDRESS_HEADER": not has_remoteip and secret_header(VisitorKeys(settings)),
     }
     return {f"ADAPTIVE_{name}": str(value) if value else None for name, value in values.items()}
+
+
+def _left_out(settings: Settings) -> str | None:
+    """Matches the Host headers of disabled sites. A wildcard spares the names of the others."""
+
+    def hosts(enabled: bool) -> set[str]:
+        sites = (site for site in settings.sites.values() if site.enabled == enabled)
+        return {name for site in sites for name in site.host_names if name}
+
+    def any_of(names: set[str]) -> str:
+        return f"({'|'.join(sorted(names)).translate(_AS_REGEX)})[.]?(:|$)"
+
+    if not (left_out := hosts(enabled=False)):
+        return None
+    spared = {
+        name
+        for name in hosts(enabled=True) - left_out
+        if not re.search(r"[*?]", name) and any(fnmatchcase(name, each) for each in left_out)
+    }
+    return "^" + f"(?!{any_of(spared)})" * bool(spared) + any_of(left_out)

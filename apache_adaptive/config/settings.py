@@ -139,7 +139,7 @@ class Overridable:
 class Site(Overridable):
     name: str = UNNAMED_SITE
     origin: str | None = one(None, values.origin)
-    aliases: tuple[str, ...] = many(values.host_name)
+    aliases: tuple[str, ...] = many(values.host_pattern)
     enabled: bool = one(True, values.boolean)
     connect: str | None = one(
         None, matching(r"(https?://)?([\w.-]+|\[[\da-f:]+\]):\d{1,5}", "127.0.0.1:443")

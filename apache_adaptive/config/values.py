@@ -91,6 +91,12 @@ def host_name(text: str) -> str:
     return text.lower().partition(":")[0]
 
 
+def host_pattern(text: str) -> str:
+    """As in ServerAlias, `*` and `?` are wildcards."""
+    host_name(re.sub(r"[*?]", "x", text))
+    return text.lower().partition(":")[0]
+
+
 def web_url(text: str) -> str:
     parts = urlsplit(text)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:

@@ -32,7 +32,7 @@ def test_sites_and_logs_come_from_apaches_own_view(rig):
         "shop.example": (
             "https://shop.example",
             "http://127.0.0.1:8443",
-            ("store.example",),
+            ("*.shop.example", "store.example"),
             "X-Client",
         ),
         "www.example.edu": (

@@ -18,15 +18,16 @@ def vhost(name, folder, extra=""):
 def test_nothing_crosses_between_sites(rig):
     rig.write(sections(["art"]) | {f"two/{k}": v for k, v in sections(["law"]).items()})
     rig.server = vhost("two.example", "two", "ServerAlias www.two.example") + vhost(
-        "out.example", "two"
+        "out.example", "two", "ServerAlias *.example"
     )
     rig.settings["sites"] |= {
         "two.example": {
             "origin": f"http://two.example:{rig.port}",
             "connect": f"127.0.0.1:{rig.port}",
+            "aliases": ["www.two.example"],
             "appearance": {"words": {"title_default": "Beliebte Seiten"}},
         },
-        "out.example": {"enabled": False},
+        "out.example": {"enabled": False, "aliases": ["*.example"]},
     }
     rig.start().mine()
     visitor = rig.visitor().browse("/art/0.html", "/art/1.html")
@@ -37,9 +38,11 @@ def test_nothing_crosses_between_sites(rig):
     assert "Beliebte Seiten" in visitor.get("/adaptive/").text
     assert '"results": []' in visitor.get("/adaptive/search.json?q=art").text
 
-    left_out = rig.visitor("out.example").browse("/")
-    assert not left_out.cookies and left_out.get("/adaptive/").status == 404
-    rig.visitor("forged.example").browse("/art/2.html")  # The first vhost answers.
+    for host in ("out.example", "Any.Example:80"):
+        left_out = rig.visitor(host).browse("/")
+        assert not left_out.cookies and left_out.get("/adaptive/").status == 404
+    assert rig.visitor("two.example").request("HEAD", "/").header("Set-Cookie")
+    rig.visitor("forged.test").browse("/art/2.html")  # The first vhost answers.
     eventually(lambda: len(rig.cli.sessions()) == 2)
     assert {session["site"] for session in rig.cli.lines("sessions")} == {SITE}
 
