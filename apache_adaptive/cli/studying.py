@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from dataclasses import asdict, replace
+from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from ..mining.evaluation import Score
     from ..mining.miner import Outcome
     from ..model.profile import Profile
+
+_VISIT_KEYS = {"current", "history"}
 
 
 @main.command()
@@ -169,6 +172,9 @@ def recommend(context: Context, limit: int, unchecked: bool, site: str | None) -
         return [name for path in paths if (name := advisor.rules.name_of_text(path))]
 
     def read(line: Any) -> tuple[list[str], list[list[str]]]:
+        for key in line.keys() - _VISIT_KEYS:  # Keys of the caller's own, such as an id, may stay.
+            if meant := get_close_matches(key.lower(), _VISIT_KEYS - line.keys(), cutoff=0.8):
+                raise ValueError(f"{key!r} should be {meant[0]!r}")
         return names(line.get("current") or []), list(map(names, line.get("history") or []))
 
     for current, history in json_lines(read, '{"history": [[path, ...]], "current": [path, ...]}'):

@@ -11,7 +11,7 @@ from apache_adaptive.mining.corpus import update_corpus
 from apache_adaptive.model.snapshot import Snapshots
 from apache_adaptive.store import DAY, SECOND, kinds, open_store
 from tests.audiences import planted
-from tests.logs_by_hand import FIREFOX, START, line, visits
+from tests.logs_by_hand import FIREFOX, START, backdate_snapshot, eventually, line, visits
 
 
 def ids(cli):
@@ -141,6 +141,18 @@ def test_service_expires_reacts_repairs_and_otherwise_rests(cli, tmp_path):
     assert miner.returncode == 0
 
 
+def test_service_renews_an_old_snapshot_of_a_quiet_site(cli, tmp_path):
+    cli("import", "-", input=visits([["/a"]], time.time() - 999))
+    cli("mine")
+    backdate_snapshot(tmp_path / "state", hours=7)
+    snapshots = Snapshots(tmp_path / "state/sites/default")
+    with cli.start("mine", "--watch", stdout=subprocess.DEVNULL) as miner:
+        try:
+            eventually(lambda: snapshots.latest_manifest().hours_old < 1)
+        finally:
+            miner.terminate()
+
+
 def test_cookies_give_tighter_profiles_than_shared_addresses(cli):
     """Simulated visitors, several at a time behind each proxy."""
     sessions, _ = planted("folders", sessions=900)
@@ -157,10 +169,12 @@ def test_cookies_give_tighter_profiles_than_shared_addresses(cli):
     assert found["cookie"]["intra"] < found["address"]["intra"]
 
 
-@pytest.mark.parametrize("text", ["[", "[]", '{"current": "/a"}', '{"history": ["/a"]}'])
+@pytest.mark.parametrize(
+    "text", ["[", "[]", '{"current": "/a"}', '{"history": ["/a"]}', '{"Curent": ["/a"]}']
+)
 def test_recommend_names_a_bad_line(cli, text):
     cli("mine")
-    done = cli.run("recommend", input=f"{{}}\n\n{text}\n")
+    done = cli.run("recommend", input=f'{{"id": 7}}\n\n{text}\n')
     assert (done.returncode, done.stdout) == (1, '{"pages": []}\n') and "line 3" in done.stderr
 
 
