@@ -135,12 +135,20 @@ def _learn(
         weights=settled.weights if settled else tuple(map(tuple, lesson.weights().tolist())),
         fitted_on=settled.fitted_on if settled else len(sessions),
         recipe=recipe,
+        excluded=site.pages.exclude,
         site_version=survey.version,
         text_version=survey.text_version,
         problem=survey.problem,
     )
     visitors = evidence.visitors.dense(len(corpus.pages)).round().astype(np.int32)
-    snapshot = Snapshot(manifest, corpus.pages.names, survey.public, lesson.model(), visitors)
+    snapshot = Snapshot(
+        manifest,
+        corpus.pages.names,
+        survey.public,
+        structure.public_numbers,
+        lesson.model(),
+        visitors,
+    )
     return snapshot, seconds, audiences.was_warm
 
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple
 
+import numpy as np
+
 from ..config import Site
 from ..logs.pages import PageRules
 from .features import Visit
@@ -32,10 +34,14 @@ class Advisor:
         self._words = site.appearance.words
         self._phrases = {reason: getattr(self._words, f"reason_{reason}") for reason in Reason}
         self._public_only = not unchecked
-        self._numbers, self._position = snapshot.numbers, snapshot.public.position
-        # An exclusion applies at once, without waiting for the miner.
-        for name in snapshot.public.names if site.pages.exclude else ():
-            snapshot.model.public[self._numbers[name]] &= not self.rules.objection(name)
+        self._numbers, self._is_public = snapshot.numbers, snapshot.model.public.data
+        positions = np.full(len(snapshot.names), -1)
+        positions[snapshot.public_numbers] = np.arange(len(snapshot.public_numbers))
+        self._positions = positions.data
+        # A new exclusion applies at once, without waiting for the miner.
+        if set(site.pages.exclude) - set(snapshot.manifest.excluded):
+            for name in filter(self.rules.objection, snapshot.public.names):
+                snapshot.model.public[self._numbers[name]] = False
         is_blend = site.suggestions.method == "blend"
         self._ranker = Ranker(
             snapshot.model, snapshot.weights if is_blend else PROFILE_ONLY_WEIGHTS
@@ -49,7 +55,7 @@ class Advisor:
         self._remembered = lru_cache(_REMEMBERED_VISITS)(advise)
 
     def shows(self, name: str) -> bool:
-        return name in self._position and bool(self.snapshot.model.public[self._numbers[name]])
+        return name in self._numbers and bool(self._is_public[self._numbers[name]])
 
     def advise(
         self, current: Sequence[str], history: Sequence[Sequence[str]], limit: int
@@ -62,7 +68,7 @@ class Advisor:
         pinned = [page for page in self._pinned if page not in visit.current][:limit]
         ranked = self._ranker.rank(visit, limit - len(pinned), self._public_only, pinned)
         top = ranked[0].score if ranked else 0.0
-        here = self._title(self.snapshot.names[visit.current[-1]]) if visit.current else ""
+        here = self._title(visit.current[-1]) if visit.current else ""
         alone = len(visit.current) == 1 and not visit.history
         return tuple(
             self._advice(suggestion, here, alone)
@@ -73,10 +79,10 @@ class Advisor:
         numbers = self._numbers
         return tuple([numbers[name] for name in names if name in numbers])
 
-    def _title(self, name: str) -> str:
-        if self.shows(name):
-            return self.snapshot.public.titles[self._position[name]]
-        return self._words.unnamed_page if self._public_only else name
+    def _title(self, page: int) -> str:
+        if self._is_public[page]:
+            return self.snapshot.public.titles[self._positions[page]]
+        return self._words.unnamed_page if self._public_only else self.snapshot.names[page]
 
     def _advice(self, suggestion: Suggestion, here: str, alone: bool) -> Advice:
         page, score, kind = suggestion
@@ -86,6 +92,6 @@ class Advisor:
         phrase = self._phrases[kind]
         if kind is Reason.TOGETHER and alone:
             phrase = self._words.reason_together_page
-        at = self._position.get(name)
-        title, snippet = (name, "") if at is None else (public.titles[at], public.snippets[at])
+        at = self._positions[page]
+        title, snippet = (name, "") if at < 0 else (public.titles[at], public.snippets[at])
         return Advice(name, title, snippet, phrase.replace("{page}", here), kind, score)

@@ -1,6 +1,7 @@
 """From evidence, audiences and the site's structure to the lists that the ranker reads."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
 
 import numpy as np
@@ -34,6 +35,10 @@ class Structure:
     public: PublicPages
     links: Sparse
 
+    @cached_property
+    def public_numbers(self) -> Ints:
+        return np.array([self.pages[name] for name in self.public.names], dtype=np.int64)
+
 
 def build_model(
     evidence: Evidence,
@@ -43,8 +48,7 @@ def build_model(
     fuzzifier: float,
 ) -> Model:
     """counted: how much each distinct session adds to its audience's list of pages."""
-    count = len(structure.pages)
-    numbers = np.array([structure.pages[name] for name in structure.public.names], dtype=np.int64)
+    count, numbers = len(structure.pages), structure.public_numbers
     public = np.zeros(count, dtype=bool)
     public[numbers] = True
     links = _renumbered(structure.links, numbers, count)

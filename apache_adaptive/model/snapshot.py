@@ -23,6 +23,7 @@ from ..site.pages import PublicPages
 from .features import Model, Sources
 from .lists import Lists
 from .profile import Prefix, Profile, Profiles
+from .texts import Texts, packed
 
 FORMAT = 1
 INDEX_FILE = "index.sqlite"
@@ -39,6 +40,7 @@ T = TypeVar("T")
 _MODEL = "model.npz"
 _KEPT = 3
 _ARRAYS = ("folder", "pairs", "pair_doubt", "priors", "profile_terms", "public", "twin")
+_FINDINGS = ("proven", "closed", "problem")
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class Manifest:
     made: seconds since 1970. newest_view: microseconds, as in the store.
     recipe: a digest of the settings that the model depends on.
     fitted_on: how many sessions there were when the weights were last fitted.
+    excluded: the patterns of `pages.exclude`, which no public page matches.
     """
 
     made: float
@@ -56,6 +59,7 @@ class Manifest:
     weights: tuple[tuple[float, ...], ...]
     fitted_on: int
     recipe: str
+    excluded: tuple[str, ...]
     site_version: str
     text_version: str
     problem: str | None
@@ -67,11 +71,15 @@ class Manifest:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """visitors: (pages,) how many different visitors each page has had."""
+    """
+    public_numbers: the page number of each of `public`.
+    visitors: (pages,) how many different visitors each page has had.
+    """
 
     manifest: Manifest
     names: Sequence[str]
     public: PublicPages
+    public_numbers: Ints
     model: Model
     visitors: Ints
     index: Path | None = None
@@ -172,7 +180,7 @@ def read_manifest(folder: Path) -> Manifest:
         listed = tuple(map(_profile, fields["profiles"]["profiles"]))
         profiles = Profiles(**fields["profiles"] | {"profiles": listed})
         weights = tuple(map(tuple, fields["weights"]))
-        return Manifest(**fields | {"profiles": profiles, "weights": weights})
+        return Manifest(**_tuples(fields | {"profiles": profiles, "weights": weights}))
 
 
 def read_snapshot(folder: Path) -> Snapshot:
@@ -185,11 +193,19 @@ def read_snapshot(folder: Path) -> Snapshot:
             fuzzifier=text["fuzzifier"],
             **{name: arrays[name] for name in _ARRAYS},
         )
-        public, index = PublicPages(**_tuples(text["public"])), folder / INDEX_FILE
+        names, numbers, index = text["names"], arrays["public_numbers"], folder / INDEX_FILE
+        public = PublicPages(
+            names=tuple(map(names.__getitem__, numbers.tolist())),
+            ids=tuple(arrays["ids"].tolist()),
+            titles=Texts(arrays["title_bounds"], arrays["titles"]),
+            snippets=Texts(arrays["snippet_bounds"], arrays["snippets"]),
+            **text["findings"],
+        )
         return Snapshot(
             manifest,
-            text["names"],
+            names,
             public,
+            numbers,
             model,
             arrays["visitors"],
             index if index.exists() else None,
@@ -219,17 +235,22 @@ def _write(folder: Path, snapshot: Snapshot) -> None:
     model, public = snapshot.model, snapshot.public
     text = {
         "names": snapshot.names,
-        "public": {name: getattr(public, name) for name in public.__dataclass_fields__},
+        "findings": {name: getattr(public, name) for name in _FINDINGS},
         "sources": model.sources,
         "fuzzifier": model.fuzzifier,
     }
+    arrays = {name: getattr(model, name) for name in _ARRAYS}
+    arrays["title_bounds"], arrays["titles"] = packed(public.titles)
+    arrays["snippet_bounds"], arrays["snippets"] = packed(public.snippets)
     np.savez(  # The archive's checksums reveal damage when it is read.
         folder / _MODEL,
         text=np.frombuffer(json.dumps(text).encode(), np.uint8),
         bounds=model.lists.bounds,
         entries=model.lists.entries,
         visitors=snapshot.visitors,
-        **{name: getattr(model, name) for name in _ARRAYS},
+        public_numbers=snapshot.public_numbers,
+        ids=np.array(public.ids, np.int64),
+        **arrays,
     )
     manifest = {"format": FORMAT, **asdict(snapshot.manifest)}
     (folder / "manifest.json").write_text(json.dumps(manifest))

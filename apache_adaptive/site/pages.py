@@ -1,5 +1,6 @@
 """The pages that may be shown to visitors, as a snapshot carries them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,8 +17,8 @@ class PublicPages:
     """
 
     names: tuple[str, ...] = ()
-    titles: tuple[str, ...] = ()
-    snippets: tuple[str, ...] = ()
+    titles: Sequence[str] = ()
+    snippets: Sequence[str] = ()
     ids: tuple[int, ...] = ()
     proven: bool = False
     closed: bool = False
