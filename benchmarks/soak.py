@@ -1,7 +1,7 @@
 """Real Apache under mixed load, with a day passing every 30 seconds and parts killed at random.
 
 python -m benchmarks.soak [MINUTES]. The second half has no kills, so that the handler's caches
-fill and a leak would show.
+fill and a leak would show. A run of full length fails if anything still grows at its end.
 """
 
 import os
@@ -23,8 +23,11 @@ from .measuring import table
 from .serving import new_rig
 
 _SPEED, _RETENTION_DAYS = 2880, 5
+_MINUTES = 20
+_MARKS = (0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99)
 _TOPICS = ("art", "law", "sea", "zoo")
 # Runs in every part before the product's code. Apache's time stamps are sped up as they are read.
+# The consumer's caches are shrunk, so that they fill within the run.
 _FAST_CLOCK = """
 import functools, sys, time
 real_time_ns = time.time_ns
@@ -32,7 +35,8 @@ def sped_up(microseconds):
     return {start} + (int(microseconds) - {start}) * {speed}
 time.time_ns = lambda: 1000 * sped_up(real_time_ns() // 1000)
 if __name__ == "__main__":
-    from apache_adaptive.logs import formats
+    from apache_adaptive.logs import formats, memo
+    memo.Memo.__init__.__defaults__ = (2000,)
     usual = formats.pipe_format()
     formats.pipe_format = lambda: formats.LogFormat(usual.pattern, sped_up)
     if "mine" in sys.argv:
@@ -119,21 +123,21 @@ class Soak:
         self.counts["committed events seen"] += len(stored - self.committed)
         self.committed = stored
 
-    def usage(self) -> list[object]:
-        row: list[object] = [f"{(time.time() - self.start) / 60:.0f}"]
-        for pids in self.parts().values():
+    def usage(self) -> dict[str, int]:
+        used = {}
+        for part, pids in self.parts().items():
             pages = files = 0
             for pid in pids:
                 with suppress(OSError):
                     pages += int(Path(f"/proc/{pid}/statm").read_text().split()[1])
                     files += len(os.listdir(f"/proc/{pid}/fd"))
-            row.append(f"{pages / 256:.0f} MB, {files} files")
+            used |= {f"{part} MB": round(pages / 256), f"{part} files": files}
         disk = subprocess.run(["du", "-sm", self.rig.state], capture_output=True, text=True).stdout
-        return [*row, f"{disk.split()[0]} MB"]
+        return used | {"disk MB": int(disk.split()[0])}
 
-    def run(self) -> None:
+    def run(self) -> list[dict[str, int]]:
         rng, length, rows = random.Random(0), self.end - self.start, []
-        marks = [self.start + share * length for share in (0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99)]
+        marks = [self.start + share * length for share in _MARKS]
         with ThreadPoolExecutor(3) as pool:
             loads = [pool.submit(self.browse, seed) for seed in range(3)]
             while time.time() < self.end:
@@ -146,19 +150,36 @@ class Soak:
         for load in loads:
             self.counts.update(load.result())
         self.counts["site requests failed"] += 0
-        table("Soak", ["minute", "consumer", "handler (3 processes)", "miner", "disk"], rows)
+        minutes = (f"{share * length / 60:.0f}" for share in _MARKS)
+        table(
+            "Soak",
+            ["minute", *rows[0]],
+            ([minute, *row.values()] for minute, row in zip(minutes, rows, strict=False)),
+        )
         table(
             "Counts", ["", "count"], ([name, f"{n:,}"] for name, n in sorted(self.counts.items()))
         )
+        return rows
+
+
+def still_growing(rows: list[dict[str, int]]) -> list[str]:
+    """What ends more than a tenth above its peak in the first four fifths of the run."""
+    earlier = rows[: _MARKS.index(0.8) + 1]
+    return [
+        name for name in rows[0] if rows[-1][name] > 1.1 * max(row[name] for row in earlier) + 2
+    ]
 
 
 if __name__ == "__main__":
+    duration = float(sys.argv[1]) if sys.argv[1:] else _MINUTES
     with new_rig() as soaked:
-        soak = Soak(soaked, float(sys.argv[1]) if sys.argv[1:] else 20)
-        soak.run()
+        soak = Soak(soaked, duration)
+        usage = soak.run()
         tracebacks = soaked.apache.error_log.read_text().count("Traceback")
-    sys.exit(
-        bool(
-            soak.counts["site requests failed"] + soak.counts["committed events lost"] + tracebacks
-        )
-    )
+    faults = [
+        name for name in ("site requests failed", "committed events lost") if soak.counts[name]
+    ]
+    faults += ["Apache's error log has tracebacks"] * bool(tracebacks)
+    if duration >= _MINUTES:
+        faults += [f"{name} still grows" for name in still_growing(usage)]
+    sys.exit("; ".join(faults) or None)
