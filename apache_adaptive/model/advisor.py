@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-import numpy as np
-
 from ..config import Site
+from ..logs.memo import Memo
 from ..logs.pages import PageRules
 from .features import Visit
 from .ranker import PROFILE_ONLY_WEIGHTS, Ranker, Reason, Suggestion
@@ -35,9 +34,7 @@ class Advisor:
         self._phrases = {reason: getattr(self._words, f"reason_{reason}") for reason in Reason}
         self._public_only = not unchecked
         self._numbers, self._is_public = snapshot.numbers, snapshot.model.public.data
-        positions = np.full(len(snapshot.names), -1)
-        positions[snapshot.public_numbers] = np.arange(len(snapshot.public_numbers))
-        self._positions = positions.data
+        self._texts = Memo(snapshot.title_and_snippet)  # Remembered answers share one copy.
         # A new exclusion applies at once, without waiting for the miner.
         if set(site.pages.exclude) - set(snapshot.manifest.excluded):
             for name in filter(self.rules.objection, snapshot.public.names):
@@ -81,17 +78,15 @@ class Advisor:
 
     def _title(self, page: int) -> str:
         if self._is_public[page]:
-            return self.snapshot.public.titles[self._positions[page]]
+            return self._texts[page][0]
         return self._words.unnamed_page if self._public_only else self.snapshot.names[page]
 
     def _advice(self, suggestion: Suggestion, here: str, alone: bool) -> Advice:
         page, score, kind = suggestion
-        name, public = self.snapshot.names[page], self.snapshot.public
+        name, (title, snippet) = self.snapshot.names[page], self._texts[page]
         if kind is Reason.POPULAR and not self.snapshot.visitors[page]:
             kind = Reason.EXPLORE
         phrase = self._phrases[kind]
         if kind is Reason.TOGETHER and alone:
             phrase = self._words.reason_together_page
-        at = self._positions[page]
-        title, snippet = (name, "") if at < 0 else (public.titles[at], public.snippets[at])
         return Advice(name, title, snippet, phrase.replace("{page}", here), kind, score)

@@ -92,6 +92,18 @@ class Snapshot:
     def weights(self) -> Floats:
         return np.array(self.manifest.weights, dtype=np.float32)
 
+    def title_and_snippet(self, page: int) -> tuple[str, str]:
+        """A page that is not public has only its name."""
+        if (at := self._positions.data[page]) < 0:
+            return self.names[page], ""
+        return self.public.titles[at], self.public.snippets[at]
+
+    @cached_property
+    def _positions(self) -> Ints:
+        positions = np.full(len(self.names), -1)
+        positions[self.public_numbers] = np.arange(len(self.public_numbers))
+        return positions
+
 
 class Snapshots:
     """The snapshots of one site."""
