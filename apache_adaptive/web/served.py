@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from ..search.searcher import Searcher
 
 _LOOK_EVERY = 0.05
+_MANY_PAGES = 10_000
+_FRESH_SECONDS = 1
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +36,7 @@ class ServedSite:
         self._snapshots = Snapshots(settings.site_dir(site.name))
         self._newest: tuple[Path, int] | None = None
         self._loading = threading.Lock()
-        self._next_look = 0.0
+        self._next_look, self._stamp = 0.0, 0
 
     @property
     def searcher(self) -> "Searcher":
@@ -48,15 +51,31 @@ class ServedSite:
     def refresh(self) -> None:
         """One thread loads a new snapshot, while the others go on with the old one."""
         if time.monotonic() >= self._next_look and self._loading.acquire(self.advisor is None):
-            try:
-                self._load_newest()
-                if self.look.current_stamp() != self.look.stamp:
-                    self.look = Look(self.settings, self.site)
-            except OSError as error:
-                log.error("%s", error)
-            finally:
-                self._next_look = time.monotonic() + _LOOK_EVERY * bool(self.advisor)
-                self._loading.release()
+            if self._may_load_aside():
+                with suppress(RuntimeError):  # No thread is to be had.
+                    threading.Thread(target=self._catch_up, name="snapshot", daemon=False).start()
+                    return
+            self._catch_up()
+
+    def _may_load_aside(self) -> bool:
+        """A request waits for a snapshot that is small, or that was published a while ago: the old
+        one may list a page that has been private ever since."""
+        if not self.advisor or len(self.advisor.snapshot.names) < _MANY_PAGES:
+            return False
+        published = self._snapshots.stamp()
+        return published != self._stamp and 0 <= time.time() - published / 1e9 < _FRESH_SECONDS
+
+    def _catch_up(self) -> None:
+        try:
+            self._stamp = self._snapshots.stamp()
+            self._load_newest()
+            if self.look.current_stamp() != self.look.stamp:
+                self.look = Look(self.settings, self.site)
+        except OSError as error:
+            log.error("%s", error)
+        finally:
+            self._next_look = time.monotonic() + _LOOK_EVERY * bool(self.advisor)
+            self._loading.release()
 
     def _load_newest(self) -> None:
         folders = self._snapshots.folders()

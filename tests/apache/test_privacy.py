@@ -1,14 +1,20 @@
 """Nobody receives what is another's, and those who decline are not recorded."""
 
+import os
 import re
 import subprocess
+import threading
 import time
 from contextlib import contextmanager
 
 import pytest
 
 from apache_adaptive.admin.private_apache import free_port
+from apache_adaptive.config import load_settings
+from apache_adaptive.model.snapshot import read_snapshot
 from apache_adaptive.store import kinds
+from apache_adaptive.web import served
+from apache_adaptive.web.visits import Visits
 from tests.logs_by_hand import backdate_snapshot, eventually
 from tests.rig import SITE, Visitor, html, sections
 
@@ -110,6 +116,31 @@ def test_nothing_is_shown_once_the_miner_has_been_away_too_long(rig, seconds_lef
     assert "over 36 hours old" in rig.apache.error_log.read_text()
     rig.mine()
     assert visitor.suggested() and "/art/" in visitor.get("/adaptive/search?q=art").text
+
+
+@pytest.mark.parametrize("age", [0, 60])
+def test_large_snapshot_is_loaded_aside_only_when_just_published(rig, monkeypatch, age):
+    rig.write(sections()).start().mine()
+    settings = load_settings(rig.config)
+    site = served.ServedSite(settings, settings.site(SITE), Visits(settings))
+    site.refresh()
+    assert site.advisor.shows("/art/1.html")
+    (rig.docroot / "art/1.html").unlink()
+    rig.mine()
+
+    loaders = []
+
+    def read(folder):
+        loaders.append(threading.current_thread())
+        return read_snapshot(folder)
+
+    monkeypatch.setattr(served, "read_snapshot", read)
+    monkeypatch.setattr(served, "_MANY_PAGES", 1)
+    monkeypatch.setattr(served, "_FRESH_SECONDS", 30)
+    os.utime(rig.state / "sites" / SITE / "snapshots", (time.time() - age,) * 2)
+    site.refresh()
+    eventually(lambda: not site.advisor.shows("/art/1.html"))
+    assert (loaders == [threading.current_thread()]) == bool(age)
 
 
 def test_include_without_its_snippet_uses_no_history(rig):
