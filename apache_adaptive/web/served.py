@@ -36,7 +36,7 @@ class ServedSite:
         self._snapshots = Snapshots(settings.site_dir(site.name))
         self._newest: tuple[Path, int] | None = None
         self._loading = threading.Lock()
-        self._next_look, self._stamp = 0.0, 0
+        self._next_look = 0.0
 
     @property
     def searcher(self) -> "Searcher":
@@ -58,16 +58,14 @@ class ServedSite:
             self._catch_up()
 
     def _may_load_aside(self) -> bool:
-        """A request waits for a snapshot that is small, or that was published a while ago: the old
-        one may list a page that has been private ever since."""
+        """A request waits on a small site, and after a quiet spell: the snapshot in hand may then
+        list a page that has long been private."""
         if not self.advisor or len(self.advisor.snapshot.names) < _MANY_PAGES:
             return False
-        published = self._snapshots.stamp()
-        return published != self._stamp and 0 <= time.time() - published / 1e9 < _FRESH_SECONDS
+        return time.monotonic() < self._next_look + _FRESH_SECONDS
 
     def _catch_up(self) -> None:
         try:
-            self._stamp = self._snapshots.stamp()
             self._load_newest()
             if self.look.current_stamp() != self.look.stamp:
                 self.look = Look(self.settings, self.site)

@@ -1,6 +1,5 @@
 """Nobody receives what is another's, and those who decline are not recorded."""
 
-import os
 import re
 import subprocess
 import threading
@@ -119,7 +118,7 @@ def test_nothing_is_shown_once_the_miner_has_been_away_too_long(rig, seconds_lef
 
 
 @pytest.mark.parametrize("age", [0, 60])
-def test_large_snapshot_is_loaded_aside_only_when_just_published(rig, monkeypatch, age):
+def test_large_snapshot_is_loaded_aside_only_while_requests_keep_coming(rig, monkeypatch, age):
     rig.write(sections()).start().mine()
     settings = load_settings(rig.config)
     site = served.ServedSite(settings, settings.site(SITE), Visits(settings))
@@ -137,7 +136,7 @@ def test_large_snapshot_is_loaded_aside_only_when_just_published(rig, monkeypatc
     monkeypatch.setattr(served, "read_snapshot", read)
     monkeypatch.setattr(served, "_MANY_PAGES", 1)
     monkeypatch.setattr(served, "_FRESH_SECONDS", 30)
-    os.utime(rig.state / "sites" / SITE / "snapshots", (time.time() - age,) * 2)
+    site._next_look = time.monotonic() - age
     site.refresh()
     eventually(lambda: not site.advisor.shows("/art/1.html"))
     assert (loaders == [threading.current_thread()]) == bool(age)
