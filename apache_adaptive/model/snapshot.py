@@ -68,6 +68,10 @@ class Manifest:
     def hours_old(self) -> float:
         return (time.time() - self.made) / 3600
 
+    @property
+    def has_lapsed(self) -> bool:
+        return self.hours_old >= LIFETIME_HOURS
+
 
 @dataclass(frozen=True)
 class Snapshot:

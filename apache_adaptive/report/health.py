@@ -12,7 +12,7 @@ from ..config.values import DAY, MINUTE
 from ..errors import SnapshotError, StoreError
 from ..logs.vitals import Vitals, read_vitals
 from ..mining.presence import last_run
-from ..model.snapshot import LAPSED, LIFETIME_HOURS, Snapshots
+from ..model.snapshot import LAPSED, Snapshots
 from ..site.pages import CLOSED
 from ..store import SECOND, Store, is_shared, open_store
 
@@ -120,7 +120,7 @@ def _site_health(settings: Settings, site: Site, store: Store, warnings: list[st
         warnings.append(f"{site.name}: {manifest.problem}")
     # After a quiet spell the first new view is unmined for a moment, which is not staleness.
     published = max(manifest.made, last_run(settings, site))
-    if manifest.hours_old >= LIFETIME_HOURS and site.origin:
+    if manifest.has_lapsed and site.origin:
         warnings.append(f"{site.name}: {LAPSED}")
     elif (viewed or 0) > manifest.newest_view and time.time() - published > _STALE_AFTER:
         warnings.append(

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ..config import Settings, Site
 from ..errors import SnapshotError
 from ..model.advisor import Advisor
-from ..model.snapshot import LAPSED, LIFETIME_HOURS, Snapshot, Snapshots, read_snapshot
+from ..model.snapshot import LAPSED, Snapshots, read_snapshot
 from .look import Look
 from .visits import Visits
 
@@ -65,23 +65,26 @@ class ServedSite:
         return time.monotonic() < self._next_look + _FRESH_SECONDS
 
     def _catch_up(self) -> None:
+        advisor = self.advisor
         try:
-            self._load_newest()
+            advisor = self._newest_advisor()
             if self.look.current_stamp() != self.look.stamp:
                 self.look = Look(self.settings, self.site)
         except OSError as error:
             log.error("%s", error)
         finally:
-            self._next_look = time.monotonic() + _LOOK_EVERY * bool(self.advisor)
+            if advisor and advisor.snapshot.manifest.has_lapsed:
+                log.error("%s: %s", self.site.name, LAPSED)
+                advisor = None
+            self.advisor = advisor
+            self._next_look = time.monotonic() + _LOOK_EVERY * bool(advisor)
             self._loading.release()
 
-    def _load_newest(self) -> None:
+    def _newest_advisor(self) -> Advisor | None:
         folders = self._snapshots.folders()
         newest = (folders[0], folders[0].stat().st_mtime_ns) if folders else None
         if newest == self._newest:
-            if self.advisor and self._has_lapsed(self.advisor.snapshot):
-                self.advisor = None
-            return
+            return self.advisor
         self._newest = newest
         for folder in folders[:1] if self.advisor else folders:
             try:
@@ -90,13 +93,6 @@ class ServedSite:
                 log.error("%s", error)
                 continue
             self.is_closed = snapshot.public.closed
-            is_usable = snapshot.public.proven and not (
-                self.is_closed or self._has_lapsed(snapshot)
-            )
-            self.advisor = Advisor(snapshot, self.site, self.settings.mount) if is_usable else None
-            return
-
-    def _has_lapsed(self, snapshot: Snapshot) -> bool:
-        if has_lapsed := snapshot.manifest.hours_old >= LIFETIME_HOURS:
-            log.error("%s: %s", self.site.name, LAPSED)
-        return has_lapsed
+            is_usable = snapshot.public.proven and not self.is_closed
+            return Advisor(snapshot, self.site, self.settings.mount) if is_usable else None
+        return self.advisor
