@@ -2,7 +2,6 @@
 
 from contextlib import closing
 from dataclasses import asdict, replace
-from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -156,6 +155,8 @@ def recommend(context: Context, limit: int, unchecked: bool, site: str | None) -
     \b
     Example: echo '{"history": [["/a/"]], "current": ["/b/"]}' | apache-adaptive recommend
     """
+    from difflib import get_close_matches
+
     from ..model.advisor import Advisor
     from ..model.snapshot import Snapshots
 

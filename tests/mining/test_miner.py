@@ -174,8 +174,13 @@ def test_cookies_give_tighter_profiles_than_shared_addresses(cli):
 )
 def test_recommend_names_a_bad_line(cli, text):
     cli("mine")
-    done = cli.run("recommend", input=f'{{"id": 7}}\n\n{text}\n')
+    done = cli.run("recommend", input=f"{{}}\n\n{text}\n")
     assert (done.returncode, done.stdout) == (1, '{"pages": []}\n') and "line 3" in done.stderr
+
+
+def test_recommend_passes_over_a_callers_own_keys(cli):
+    cli("mine")
+    assert cli.lines("recommend", input='{"id": 7}') == [{"pages": []}]
 
 
 def test_evaluate_reports_intervals_and_coverage(cli):
