@@ -3,6 +3,7 @@
 import socket
 import ssl
 import threading
+import zlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from ..errors import FetchError
 from ..logs.agents import OWN_AGENT
 
 MOST_BYTES = 2 << 20
+_ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class Client:
                     return self._exchange(target, headers, limit)
             self._connect()
             return self._exchange(target, headers, limit)
-        except (OSError, HTTPException, ValueError) as error:
+        except (OSError, HTTPException, ValueError, zlib.error) as error:
             self.close()
             raise FetchError(f"{self._origin.scheme}://{self._host}: {error}") from None
 
@@ -92,14 +94,29 @@ class Client:
         try:
             self._connection.request("GET", target, headers=headers)
             with self._connection.getresponse() as response:
-                body = response.read(limit(response.headers))
+                most = limit(response.headers)
+                body = response.read(most)
+                if response.length and len(body) < most:
+                    raise ValueError("the answer was cut short")
                 if not response.isclosed():
                     self.close()
-            return Response(response.status, response.headers, body)
+            return Response(
+                response.status, response.headers, _unpacked(body, response.headers, most)
+            )
         finally:
             deadline.cancel()
             if too_late.is_set():
                 raise TimeoutError("timed out")
+
+
+def _unpacked(body: bytes, headers: Message, most: int) -> bytes:
+    """Some servers compress without being asked."""
+    coding = headers.get("Content-Encoding", "").strip().lower()
+    if coding in ("gzip", "x-gzip", "deflate"):
+        return zlib.decompressobj(_ZLIB_OR_GZIP).decompress(body, most)
+    if body and coding in ("br", "zstd", "compress"):
+        raise ValueError(f"the answer is compressed with {coding}, which was not asked for")
+    return body
 
 
 def _hang_up(link: socket.socket, too_late: threading.Event) -> None:

@@ -13,6 +13,7 @@ from lxml import etree
 from ..config import Site
 from ..errors import FetchError
 from ..logs.pages import PageRules, is_document_type
+from .directives import Directives, read_directives
 from .extraction import Content, Document, decode, read_html, read_text
 from .fetching import MOST_BYTES, Response
 from .stranger import Stranger
@@ -66,8 +67,9 @@ class Examiner:
         target = name
         for _ in range(_MOST_HOPS):
             response = self._get(target, headers)
-            if response.status == 304:
-                return Verdict(State.NOINDEX) if _forbids_indexing(response, "") else None
+            if response.status == 304 and (etag or modified):
+                # The headers can change while the page does not.
+                return self.examine(name, "", "") if _header_directives(response) else None
             if not 300 <= response.status < 400:
                 return self._judge(target, response)
             moved = self.local_target(target, response.headers.get("Location", ""))
@@ -109,22 +111,26 @@ class Examiner:
             return Verdict(State.REDIRECT, names)
         if document.asks_for_password and len(document.content.text) < 400:
             return Verdict(State.LOGIN)
-        follow = not re.search(r"\b(nofollow|none)\b", _directives(response, document.robots))
+        in_headers = _header_directives(response)
+        directives = in_headers | document.directives
+        follow = Directives.NOFOLLOW not in directives
         links = self._names(target, document.links if follow else (), document.base)[:MOST_LINKS]
-        if _forbids_indexing(response, document.robots):
+        if Directives.NOINDEX in directives:
             return Verdict(State.NOINDEX, links)
         canonical = self._names(target, [document.canonical] if document.canonical else [])
         content = document.content
-        if "nosnippet" in _directives(response, document.robots):
+        if Directives.NOSNIPPET in directives:
             content = Content(content.title)
-        return Verdict(
+        verdict = Verdict(
             State.OPEN,
             tuple(dict.fromkeys(links + canonical)),
             replace(content, title=content.title or _title_from(target)),
             canonical[0] if canonical else None,
-            response.headers.get("ETag", ""),
-            response.headers.get("Last-Modified", ""),
         )
+        if in_headers:  # A 304 would not show that they have been lifted.
+            return verdict
+        etag, modified = (response.headers.get(name, "") for name in ("ETag", "Last-Modified"))
+        return replace(verdict, etag=etag, modified=modified)
 
     def _sitemap(self, target: str) -> Verdict:
         response = self._stranger.get(target, {}, lambda _: _SITEMAP_BYTES)
@@ -171,16 +177,12 @@ def _read(response: Response) -> Document:
     try:
         return read_html(decode(response.body, charset))
     except (ValueError, etree.LxmlError):
-        return Document(Content(), robots="noindex")  # Unread, it may have said just that.
+        # Unread, it may have said just that.
+        return Document(Content(), directives=Directives.NOINDEX)
 
 
-def _directives(response: Response, in_page: str) -> str:
-    directives = " ".join([in_page, *response.headers.get_all("X-Robots-Tag", [])]).lower()
-    return re.sub(r"max-[\w-]+: ?\S+", "", directives)
-
-
-def _forbids_indexing(response: Response, in_page: str) -> bool:
-    return bool(re.search(r"\b(noindex|none)\b", _directives(response, in_page)))
+def _header_directives(response: Response) -> Directives:
+    return read_directives(response.headers.get_all("X-Robots-Tag", []))
 
 
 def _title_from(target: str) -> str:

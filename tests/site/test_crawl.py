@@ -161,3 +161,32 @@ def test_server_that_drips_bytes_is_cut_off():
         pytest.raises(FetchError, match="timed out"),
     ):
         client.get("/", {})
+
+
+def test_directives_count_however_they_arrive(crawl):
+    noindex = html("Hidden", head="<meta name=robots content=noindex>").encode()
+    pages = {
+        "/gzip": (200, {"Content-Encoding": "gzip"}, gzip.compress(noindex)),
+        "/brotli": (200, {"Content-Encoding": "br"}, b"\x1b\x00"),
+        "/cut": (200, {"Content-Length": str(len(noindex))}, noindex[:90]),
+        "/packed": (200, {"Content-Encoding": "gzip"}, gzip.compress(html("Packed").encode())),
+        "/other": (200, {"X-Robots-Tag": "otherbot: noindex"}, html("Other")),
+    }
+    with serving(pages | {"/": html("Home", links=pages)}) as server:
+        assert [title for title, _ in crawl(server).values()] == ["Home", "Packed", "Other"]
+
+
+def test_a_header_that_comes_and_goes_counts_on_an_unchanged_page(crawl):
+    headers = {"ETag": '"same"'}
+
+    def answer(request):
+        if request.path != "/":
+            return 404, {}, ""
+        return (304, headers, "") if request.headers["If-None-Match"] else (200, headers, html("A"))
+
+    with stub_server(answer) as server:
+        assert crawl(server)["/"][1]
+        headers["X-Robots-Tag"] = "nosnippet"
+        assert crawl(server) == {"/": ("A", "")}
+        del headers["X-Robots-Tag"]
+        assert crawl(server)["/"][1]

@@ -1,5 +1,8 @@
+import tracemalloc
+
 import pytest
 
+from apache_adaptive.site.directives import Directives, read_directives
 from apache_adaptive.site.extraction import decode, read_html
 from apache_adaptive.site.robots_txt import RobotsTxt
 
@@ -53,10 +56,63 @@ def test_robots_txt_takes_the_longest_match_in_our_group(name, allowed):
 def test_stray_bytes_and_old_markup_hide_neither_noindex_nor_links(title, charset):
     rest = b'<meta name=robots content=noindex>%s<a href="/next">x</a>' % (b"<font>" * 300)
     document = read_html(decode(b"<title>%s</title>%s" % (title, rest), charset))
-    assert "noindex" in document.robots and document.links == ("/next",)
+    assert document.directives == Directives.NOINDEX and document.links == ("/next",)
 
 
 def test_refresh_for_browsers_without_scripts_is_no_redirect():
     refresh = '<meta http-equiv="refresh" content="0; url=/plain">'
     assert read_html(refresh).refresh == "/plain"
     assert read_html(f"<head><noscript>{refresh}</noscript></head>").refresh is None
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (["max-image-preview:large,noindex"], "NOINDEX"),
+        (["max-image-preview: none, max-snippet:-1"], ""),
+        (["MAX-SNIPPET : 0"], "NOSNIPPET"),
+        (["max-snippet:05"], ""),
+        (["None"], "NOINDEX NOFOLLOW"),
+        (["noindex nofollow;nosnippet"], "NOINDEX NOFOLLOW NOSNIPPET"),
+        (["otherbot: noindex, nofollow"], ""),
+        (["otherbot: nofollow", "noindex"], "NOINDEX"),
+        (["nosnippet, otherbot: noindex, apache-adaptive: nofollow"], "NOSNIPPET NOFOLLOW"),
+        (["unavailable_after: Fri, 25 Jun 2090 15:00:00 GMT, noindex"], "NOINDEX"),
+        (["unavailable_after: 2090-06-25T15:00:00Z, noindex"], "NOINDEX"),
+    ],
+)
+def test_directives_are_read_as_search_engines_read_them(values, expected):
+    assert {each.name for each in read_directives(values)} == set(expected.split())
+
+
+@pytest.mark.parametrize("label", ["utf-16", "UTF-16BE", "unicode"])
+def test_a_page_that_wrongly_calls_itself_utf_16_is_still_read(label):
+    page = f"<meta charset={label}><meta name=robots content=noindex>".encode()
+    assert read_html(decode(page, None)).directives == Directives.NOINDEX
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<div data-nosnippet><main><h1>Secret</h1><p>Secret</main></div>",
+        "<main data-nosnippet><p>Secret</main>",
+        "<body data-nosnippet><main><p>Secret</main>",
+        "<html data-nosnippet><main><p>Secret</main>",
+    ],
+)
+def test_data_nosnippet_covers_all_that_is_inside_it(page):
+    assert "Secret" not in repr(read_html(page).content)
+
+
+@pytest.mark.parametrize(
+    "unclosed", ["<div><h3>word ", "<div class=menu>word ", "<p><b><a href=/>word ", "<b></i>"]
+)
+def test_endless_nesting_takes_little_memory_and_hides_no_noindex(unclosed):
+    page = "<title>Deep</title>" + unclosed * (1_000_000 // len(unclosed))
+    tracemalloc.start()
+    try:
+        assert read_html(page).content.title == "Deep"
+        assert tracemalloc.get_traced_memory()[1] < 40 * len(page)
+    finally:
+        tracemalloc.stop()
+    assert Directives.NOINDEX in read_html(f"{page}<meta name=robots content=noindex>").directives
