@@ -97,7 +97,7 @@ def _replay(nasa: Corpus, folder: Path, mining: MiningSettings) -> list[str]:
     with closing(open_store(settings)) as store:
 
         def run(full: bool) -> Manifest:
-            return mine(settings, site, store, store.revisions()[site.name], Plan(0, full)).manifest
+            return mine(settings, site, store, Plan(full)).manifest
 
         for hour in np.unique(events.time // _HOUR):
             rows = zip(

@@ -13,7 +13,7 @@ from apache_adaptive.mining.baselines import Method, topped_up
 from apache_adaptive.mining.cache import current_corpus
 from apache_adaptive.mining.corpus import Corpus
 from apache_adaptive.mining.evaluation import OURS, Evaluation, evaluate
-from apache_adaptive.mining.survey import NO_SURVEY, structure_of
+from apache_adaptive.mining.structure import structure_of
 from apache_adaptive.model.audiences import find_audiences
 from apache_adaptive.model.cases import Case
 from apache_adaptive.model.description import page_counts
@@ -90,7 +90,7 @@ def papers_method(training: Sessions, corpus: Corpus) -> Method:
 
 
 def scored(corpus: Corpus, sessions: Sessions) -> Evaluation:
-    count, structure = len(corpus.pages), structure_of(corpus, NO_SURVEY)
+    count, structure = len(corpus.pages), structure_of(corpus)
 
     def peers(training: Sessions) -> dict[str, Method]:
         return {"STAN": stan(training, count), "The paper, c = 25": papers_method(training, corpus)}

@@ -65,7 +65,6 @@ class Command:
 
 
 def backdate_snapshot(state_dir, hours):
-    """A running handler does not read it again."""
     (manifest,) = state_dir.glob("sites/*/snapshots/*/manifest.json")
     fields = json.loads(manifest.read_text()) | {"made": time.time() - 3600 * hours}
     manifest.write_text(json.dumps(fields))
@@ -78,3 +77,8 @@ def eventually(check, seconds=40):
         assert time.monotonic() < deadline, f"still {result!r} after {seconds} s"
         time.sleep(0.1)
     return result
+
+
+def clock_moved(command, seconds):
+    """The command, on a machine whose wall clock is this far ahead."""
+    return Command(["faketime", "-f", f"{seconds:+}s", *command.prefix])

@@ -17,8 +17,8 @@ from apache_adaptive.config.settings import Overridable
 PROJECT = Path(__file__).parents[1]
 PACKAGE = PROJECT / "apache_adaptive"
 LAYERS = """
-    errors arrays config clustering store logs sessions site model mining search report web admin
-    cli
+    errors arrays clock disk config clustering store logs sessions site model mining search report
+    web admin cli
 """
 DOCS = [PROJECT / "README.md", PROJECT / "CONTRIBUTING.md", *PROJECT.glob("docs/*.md")]
 

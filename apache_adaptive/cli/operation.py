@@ -120,7 +120,8 @@ def _print_health(health: "Health") -> None:
     for site in health.sites:
         print(
             f"{site.name}: last view {_ago(site.last_view)}; snapshot {_ago(site.snapshot_made)}, "
-            f"of {counted(site.sessions, 'session')} in {counted(site.profiles, 'profile')}"
+            f"of {counted(site.sessions, 'session')} in {counted(site.profiles, 'profile')}; "
+            f"{counted(site.public_pages, 'public page')}"
         )
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import click
@@ -35,22 +35,18 @@ def report(context: Context, output: Path, format_name: str | None, site: str | 
     \b
     Example: apache-adaptive report --output report.html
     """
+    from ..mining.by_hand import crawl_and_mine
     from ..mining.miner import Plan
-    from ..mining.posts import mine_once
-    from ..report.building import build_report, latest_snapshot
+    from ..report.building import build_report
     from ..report.formats import FORMATS
-    from ..store import open_store
+    from ..site.crawler import Task
 
     render = FORMATS.get(format_name or output.suffix[1:].lower(), FORMATS["html"])
     with _reserved(output) as write:
         settings, chosen = context.as_owner(), context.site(site)
-        # A routine run publishes only if something has changed.
-        plan = Plan(chosen.crawl.budget, routine=latest_snapshot(settings, chosen) is not None)
-        with closing(open_store(settings)) as store:
-            cursor = store.revisions().get(chosen.name, {})
-            mined = mine_once(settings, chosen, store, cursor, plan)
-        if mined.manifest.problem:
-            say(f"Warning: {chosen.name}: {printable(mined.manifest.problem)}")
+        task = Task(chosen.crawl.budget, only_due=True)
+        if problem := crawl_and_mine(settings, chosen, task, Plan(routine=True)).outcome.problem:
+            say(f"Warning: {chosen.name}: {printable(problem)}")
         write(render(build_report(settings, chosen)).encode(errors="replace"))
     say(f"Wrote {output}")
 

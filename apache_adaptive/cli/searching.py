@@ -17,19 +17,19 @@ _PER_GROUP = 4
 @click.pass_obj
 def search(context: Context, query: tuple[str, ...], site: str | None, as_json: bool) -> None:
     """Search the site, with the results grouped by topic."""
-    from ..model.advisor import Advisor
     from ..model.snapshot import Snapshots
     from ..search.query import Query
     from ..search.searcher import Searcher, engine_of
+    from ..site.visibility import visibility_to_study
 
     settings, chosen = context.as_owner(), context.site(site)
     snapshots, engine = Snapshots(settings.site_dir(chosen.name)), engine_of(chosen)
-    advisor = None
-    if snapshots.folders() or not engine:
-        advisor = Advisor(snapshots.latest(), chosen, settings.mount)
-        if not engine and not advisor.snapshot.public.names:
-            say("No page is known to be public. Set the site's origin, and run `mine`.")
-    searcher = Searcher(chosen, advisor, engine)
+    visibility, usage = visibility_to_study(settings, chosen), None
+    if not engine and (snapshots.folders() or not visibility.snapshot):
+        usage = snapshots.latest()
+    if not engine and not visibility.shown.any():
+        say("No page is known to be public. Set the site's origin, run `mine`, and see `status`.")
+    searcher = Searcher(chosen, visibility, usage, engine)
     found = searcher.search(Query.parse(" ".join(query)))
     if as_json:
         return print_json(searcher.as_json(found, found.order()))

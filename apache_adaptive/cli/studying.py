@@ -1,11 +1,15 @@
-"""mine, profiles, recommend, evaluate and explain."""
+"""mine, refresh, profiles, recommend, evaluate and explain."""
 
-from contextlib import closing
+import math
+import sys
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 import click
 
+from ..config import Site
+from ..errors import ConfigError
 from .root import (
     Context,
     counted,
@@ -20,6 +24,7 @@ from .root import (
 )
 
 if TYPE_CHECKING:
+    from ..mining.by_hand import Run
     from ..mining.evaluation import Score
     from ..mining.miner import Outcome
     from ..model.profile import Profile
@@ -38,18 +43,20 @@ def mine(
     context: Context, watch: bool, full: bool, keep_expired: bool, site: str | None, as_json: bool
 ) -> None:
     """Crawl the site, find the profiles, and publish a snapshot."""
-    from ..mining import miner, posts, presence, watching
-    from ..store import open_store
+    from ..mining import presence, watching
+    from ..mining.by_hand import crawl_and_mine
+    from ..mining.miner import Plan
+    from ..site.crawler import Task
 
     if watch and site:
         raise click.UsageError("--watch looks after every site; leave --site out")
     settings = context.as_owner()
     if watch:
         exit_quietly_on_signals()
-    with closing(open_store(settings)) as store:
-        for each in context.sites(site) if full or not watch else ():
-            cursor, plan = store.revisions().get(each.name, {}), miner.Plan(each.crawl.budget, full)
-            _print_outcome(posts.mine_once(settings, each, store, cursor, plan), as_json)
+    for each in context.sites(site) if full or not watch else ():
+        run = crawl_and_mine(settings, each, Task(each.crawl.budget, full=full), Plan(full))
+        _print_outcome(run.outcome, as_json)
+        _warn(run)
     if watch:
         pace = watching.Pace(expire=not keep_expired)
         watcher = watching.Watcher(
@@ -57,6 +64,56 @@ def mine(
         )
         with presence.announcing_service(settings):
             watcher.run()
+
+
+@main.command()
+@click.argument("urls", nargs=-1, metavar="[URL]...")
+@site_option
+@click.pass_obj
+def refresh(context: Context, urls: tuple[str, ...], site: str | None) -> None:
+    """Check these pages, or the whole site, at once. For a deploy script or a CMS hook.
+
+    Exits with 1 if a site could not be crawled.
+
+    \b
+    Example: apache-adaptive refresh /news/embargoed.html
+    """
+    from ..mining.by_hand import crawl_and_mine
+    from ..mining.explanation import explain_page, page_named
+    from ..mining.miner import Plan
+    from ..site.crawler import Ending, Task
+
+    settings, has_failed = context.as_owner(), False
+    named: dict[str, list[str]] = {} if urls else {each.name: [] for each in context.sites(site)}
+    for url in urls:
+        chosen = _site_of(context, url, site)
+        named.setdefault(chosen.name, []).append(page_named(settings, chosen, url))
+    for name, pages in named.items():
+        if not (chosen := settings.site(name)).origin:
+            raise ConfigError(f"{name}: has no origin, so nothing is fetched; set it in `sites`")
+        run = crawl_and_mine(settings, chosen, Task(math.inf, pages), Plan(routine=True))
+        for page in pages:
+            print(printable(next(explain_page(settings, chosen, page))))
+        if not pages:
+            print(f"{name}: {counted(run.outcome.public_pages, 'public page')}")
+        _warn(run)
+        has_failed |= run.crawl is Ending.HELD_UP
+    sys.exit(1 if has_failed else 0)
+
+
+def _site_of(context: Context, url: str, site: str | None) -> Site:
+    """Where there are several sites, a full URL names its own."""
+    host = urlsplit(url).hostname if "://" in url and len(context.site_names()) > 1 else None
+    return context.site(site or host)
+
+
+def _warn(run: "Run") -> None:
+    from ..site.crawler import Ending
+
+    if run.outcome.problem:
+        say(f"Warning: {run.outcome.site}: {printable(run.outcome.problem)}")
+    if run.crawl is Ending.OUT_OF_TIME:
+        say(f"{run.outcome.site}: the crawl will go on in the next run")
 
 
 def _print_outcome(outcome: "Outcome", as_json: bool) -> None:
@@ -83,10 +140,6 @@ def _print_outcome(outcome: "Outcome", as_json: bool) -> None:
             f"({outcome.total_seconds:.1f} s)",
             flush=True,
         )
-    if manifest.problem:
-        say(f"Warning: {outcome.site}: {printable(manifest.problem)}")
-    if outcome.crawl_unfinished:
-        say(f"{outcome.site}: the crawl will go on in the next run")
 
 
 @main.command()
@@ -159,13 +212,14 @@ def recommend(context: Context, limit: int, unchecked: bool, site: str | None) -
 
     from ..model.advisor import Advisor
     from ..model.snapshot import Snapshots
+    from ..site.visibility import visibility_to_study
 
     settings = context.as_owner()
     chosen = context.site(site)
     snapshot = Snapshots(settings.site_dir(chosen.name)).latest()
-    advisor = Advisor(snapshot, chosen, settings.mount, unchecked)
-    if not unchecked and not snapshot.public.names:
-        say("No page is known to be public. Set the site's origin, or use --unchecked.")
+    advisor = Advisor(snapshot, visibility_to_study(settings, chosen), chosen, unchecked)
+    if not unchecked and not advisor.visibility.shown.any():
+        say("No page is known to be public. See `status`, or use --unchecked.")
 
     def names(paths: Any) -> list[str]:
         if not isinstance(paths, list):
@@ -219,11 +273,8 @@ def evaluate(context: Context, site: str | None, as_json: bool) -> None:
 @click.pass_obj
 def explain(context: Context, url: str, site: str | None) -> None:
     """Say why a page is or is not shown to visitors."""
-    from urllib.parse import urlsplit
-
     from ..mining.explanation import explain_page
 
     settings = context.as_owner()
-    host = urlsplit(url).hostname if "://" in url and len(context.site_names()) > 1 else None
-    for line in explain_page(settings, context.site(site or host), url):
+    for line in explain_page(settings, _site_of(context, url, site), url):
         print(printable(line))

@@ -3,6 +3,7 @@
 from .loading import DEFAULT_FILE, LiveSettings, load_settings
 from .settings import (
     UNNAMED_SITE,
+    CrawlSettings,
     EngineSettings,
     GroupingSettings,
     MiningSettings,
@@ -15,6 +16,7 @@ from .words import Words
 __all__ = [
     "DEFAULT_FILE",
     "UNNAMED_SITE",
+    "CrawlSettings",
     "EngineSettings",
     "GroupingSettings",
     "LiveSettings",

@@ -57,6 +57,7 @@ class CrawlSettings:
     max_pages: int = one(100_000, whole(1, 1_000_000))
     budget: int = one(2 * MINUTE, duration)
     recheck: int = one(HOUR, duration)
+    share: float = one(0.1, number(0.01, 0.5))
 
 
 @dataclass(frozen=True)

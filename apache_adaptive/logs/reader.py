@@ -11,7 +11,7 @@ from .clients import CLIENT_FIELDS, OURSELVES, ROBOT, Clients
 from .formats import LogFormat, hide_escaped_quotes
 from .memo import Memo
 from .pages import is_document_type
-from .requests import LIKELY_MACHINERY, OWN_ENDPOINT, ROBOTS_TXT, Requests, Target
+from .requests import LIKELY_MACHINERY, NOT_A_GET, OWN_ENDPOINT, ROBOTS_TXT, WRITE, Requests, Target
 
 UNREADABLE = "unreadable"
 PAGE_VIEWS = "page views"
@@ -26,6 +26,8 @@ _STATUS_KINDS = {
     **dict.fromkeys(("401", "403", "404", "410"), kinds.REFUSAL),
     **dict.fromkeys(("301", "302", "303", "307", "308"), kinds.REDIRECT),
 }
+# A form that has been accepted often answers with a redirect.
+_SUCCESS = re.compile("2|30[23]")
 _TALLIES = {
     kinds.VIEW: PAGE_VIEWS,
     kinds.AUTHENTICATED_VIEW: PAGE_VIEWS,
@@ -61,9 +63,9 @@ class Batch:
 
 
 class SiteReader:
-    def __init__(self, settings: Settings, name: str) -> None:
+    def __init__(self, settings: Settings, name: str, is_piped: bool) -> None:
         self.name = name
-        self.requests = Requests(settings.site(name), settings.mount)
+        self.requests = Requests(settings.site(name), settings.mount, notes_writes=is_piped)
         self.targets = Memo(self.requests.target)
         self._not_documents: set[str | None] = set()
 
@@ -90,7 +92,8 @@ class Reader:
         ignored = () if settings.logs.trusted_proxies else ("forwarded",)
         self._client_fields = [f for f in CLIENT_FIELDS if self._group[f] and f not in ignored]
         self.clients = Clients(settings, self._client_fields)
-        self.sites: dict[str, SiteReader] = Memo(lambda name: SiteReader(settings, name))
+        is_piped = bool(self._group["outcome"])
+        self.sites: dict[str, SiteReader] = Memo(lambda name: SiteReader(settings, name, is_piped))
         self._vhosts = Memo(self._site_of)
 
     def read(self, text: str) -> Batch:
@@ -124,6 +127,10 @@ class Reader:
         events, times, latest = batch.events, batch.times, now() + _CLOCK_SLACK
 
         def record(line: Line, site: SiteReader, target: Target) -> str:
+            if target is WRITE:
+                if _SUCCESS.match(line[status_at]):
+                    events[site.name].append(_edit_at(parse_time(line[time_at])))
+                return NOT_A_GET
             visitor, address, unwanted = clients[line.group(*client_at)]
             kind = _STATUS_KINDS.get(line[status_at])
             if unwanted in (ROBOT, OURSELVES) and (kind != kinds.REFUSAL or unwanted is OURSELVES):
@@ -170,6 +177,10 @@ class Reader:
         if site is None or (self._only and site.name != self._unnamed):
             return None
         return self.sites[site.name]
+
+
+def _edit_at(time: int) -> Event:
+    return kinds.NOBODY, time - time % (kinds.EDIT_SECONDS * SECOND), "/", kinds.EDIT, 0
 
 
 def _noted(outcomes: str, visitor: int, time: int, page: str, address: int) -> Iterator[Event]:

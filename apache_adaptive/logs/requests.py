@@ -29,18 +29,25 @@ class Target(NamedTuple):
 ROBOTS_TXT = Target("/robots.txt", "robots.txt")
 LIKELY_MACHINERY = "likely feed or API"
 OWN_ENDPOINT = "own endpoint"
+NOT_A_GET = "not a GET"
+# Its URL is of no use, and is not kept.
+WRITE = Target("/", NOT_A_GET)
+_WRITES = ("POST /", "PUT /", "PATCH /", "DELETE /")
 
 
 class Requests:
-    def __init__(self, site: Site, mount: str) -> None:
+    def __init__(self, site: Site, mount: str, notes_writes: bool) -> None:
+        self._notes_writes = notes_writes
         self._rules = PageRules(site.pages, mount)
         self._mount = mount
         self._pages: set[str] = set()
         self._dropped: dict[tuple[str, str], set[int]] = defaultdict(set)
 
     def target(self, line: str) -> Target:
+        if self._notes_writes and line.startswith(_WRITES) and f" {self._mount}/" not in line:
+            return WRITE
         if self._mount not in line and line.startswith(("POST /", "HEAD /")):
-            return Target(None, "not a GET")  # Common, and often unique, so not worth naming.
+            return Target(None, NOT_A_GET)  # Common, and often unique, so not worth naming.
         request = _REQUEST.fullmatch(unescaped(line))
         name = request and self._rules.name(request[2])
         if not request or not name:
@@ -51,7 +58,7 @@ class Requests:
             page = parse_qs(query, encoding="latin-1").get("page", [""])[0]
             return Target(self._rules.name(page) or "", OWN_ENDPOINT)
         if request[1].upper() != "GET":
-            return Target(None, "not a GET")
+            return Target(None, NOT_A_GET)
         if objection:
             return Target(None, objection)
         if name == ROBOTS_TXT.page:

@@ -46,7 +46,6 @@ class Corpus:
 @dataclass(frozen=True)
 class Update:
     corpus: Corpus
-    doubted: set[str]
     has_new_views: bool
     was_incremental: bool
 
@@ -70,8 +69,6 @@ def update_corpus(
     new = news = read_events(store, site.name, pages, cursor, known.cursor if known else None)
     if known and seen and seen != known.cursor and only_grew(seen, cursor):
         news = read_events(store, site.name, pages, cursor, seen)
-    doubtful = np.unique(news.page[np.isin(news.kind, kinds.DOUBTFUL)])
-    doubted = {pages.names[page] for page in doubtful}
     if site.pages.exclude:
         new = new[_without_excluded(new, pages, PageRules(site.pages, settings.mount))]
     if not known:
@@ -83,12 +80,12 @@ def update_corpus(
         )
     if known:
         has_new_views = bool((news.kind <= kinds.LAST_VIEW_KIND).any())
-        return Update(_extended(known, new, cursor, timeout), doubted, has_new_views, True)
+        return Update(_extended(known, new, cursor, timeout), has_new_views, True)
     owner = owners(new)
     sessions, removed = split_sessions(new, owner, timeout)
     evidence = Evidence.of(sessions, int(new.time.max(initial=0)), site.mining.half_life)
     corpus = Corpus(recipe, cursor, pages, new, owner, sessions, evidence, removed)
-    return Update(corpus, doubted, True, False)
+    return Update(corpus, True, False)
 
 
 def _can_extend(known: Corpus, recipe: str, cursor: Cursor) -> bool:

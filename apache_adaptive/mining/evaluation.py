@@ -19,7 +19,7 @@ from ..store import open_store
 from .baselines import TOP, Method, simple_baselines
 from .cache import current_corpus
 from .learning import fresh_lesson
-from .survey import NO_SURVEY, structure_of
+from .structure import structure_of
 
 OURS = "apache-adaptive"
 LEAST_SESSIONS = 20
@@ -59,7 +59,7 @@ class Evaluation:
 def evaluate_site(settings: Settings, site: Site) -> Evaluation:
     with closing(open_store(settings)) as store:
         corpus = current_corpus(settings, site, store)
-    return evaluate(corpus.sessions, structure_of(corpus, NO_SURVEY), site.mining, _MOST_CASES)
+    return evaluate(corpus.sessions, structure_of(corpus), site.mining, _MOST_CASES)
 
 
 def evaluate(

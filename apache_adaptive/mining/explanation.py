@@ -1,21 +1,24 @@
-"""Why a page is or is not shown."""
+"""Why a page is or is not shown. It reads what the crawler has published, and changes nothing."""
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from ..config import Settings, Site
-from ..errors import InputError
+from ..errors import InputError, SnapshotError
 from ..logs.pages import PageRules
 from ..model.snapshot import Snapshots
-from ..site.catalogue import Catalogue
-from ..site.listing import why_not_public
+from ..site.catalogue import Entry, look_up
+from ..site.robots_txt import RobotsTxt
+from ..site.verdicts import State
+from ..site.visibility import LEASE_HOURS, Visibility, current_visibility
 
 
 def explain_page(settings: Settings, site: Site, url: str) -> Iterator[str]:
-    rules, folder = PageRules(site.pages, settings.mount), settings.site_dir(site.name)
-    if (name := rules.name_of_text(url)) is None:
-        raise InputError(f'"{url}" is not a page; give a full URL, or a path that starts with /')
+    """The first line is the answer, and the others add detail."""
+    visibility = current_visibility(settings, site, for_operator=False)
+    rules, folder = visibility.rules, settings.site_dir(site.name)
+    name = page_named(settings, site, url)
     if objection := rules.objection(name):
         cause = (
             "pages.exclude matches it"
@@ -24,24 +27,43 @@ def explain_page(settings: Settings, site: Site, url: str) -> Iterator[str]:
         )
         yield f"{name} is not shown: {cause}."
         return
-    snapshot = Snapshots(folder).latest()
-    public = snapshot.public
-    if not site.origin:
-        yield f"{name} is not shown: the site has no origin in the settings, so nothing is fetched."
+    if visibility.objection or not visibility.snapshot:
+        yield f"{name} is not shown, nor is any page: {visibility.objection}."
     else:
-        with closing(Catalogue(folder, site.origin)) as catalogue:
-            entry = catalogue.by_name.get(name)
-            if not public.proven:
-                yield f"{name} is not shown, nor is any page: {snapshot.manifest.problem}."
-            elif name in public.position:
-                yield f"{name} is shown: public links lead to it, and a stranger can open it."
-                yield f"Title: {public.title_of(name)}"
-                yield f"Snippet: {public.snippets[public.position[name]]}"
-            else:
-                yield f"{name} is not shown: {why_not_public(catalogue, rules, name)}."
-        if entry and entry.checked > 0:
-            yield f"Last fetched: {datetime.fromtimestamp(entry.checked, UTC):%Y-%m-%d %H:%M} UTC"
-    visitors = snapshot.visitors[snapshot.numbers[name]] if name in snapshot.numbers else 0
-    yield f"Visitors: {visitors:,}"
+        entry, robots_txt = look_up(folder, visibility.snapshot, name)
+        if visibility.shows(name):
+            yield f"{name} is shown: public links lead to it, and a stranger can open it."
+            yield f"Title: {visibility.title_of(name)}"
+            yield f"Snippet: {visibility.snippet_of(name)}"
+        else:
+            yield f"{name} is not shown: {_why_not(visibility, name, entry, robots_txt)}."
+        if entry and entry.confirmed:
+            yield f"Last fetched: {datetime.fromtimestamp(entry.confirmed, UTC):%Y-%m-%d %H:%M} UTC"
+        if entry and entry.failures:
+            yield f"The last attempt failed: {entry.error}"
+    with suppress(SnapshotError):
+        yield f"Visitors: {Snapshots(folder).latest().visitors_of(name):,}"
     if name in map(rules.name_of_text, site.suggestions.pin):
         yield "It is pinned, so it comes first wherever it may be shown."
+
+
+def page_named(settings: Settings, site: Site, url: str) -> str:
+    if (name := PageRules(site.pages, settings.mount).name_of_text(url)) is None:
+        raise InputError(f'"{url}" is not a page; give a full URL, or a path that starts with /')
+    return name
+
+
+def _why_not(visibility: Visibility, name: str, entry: Entry | None, robots_txt: str) -> str:
+    if name in visibility.pages.position:
+        if entry and entry.doubted:
+            return "the log has put it in doubt, and the crawl has not been able to look again"
+        return f"its lease has lapsed: no fetch has confirmed it in the last {LEASE_HOURS} hours"
+    if not RobotsTxt(robots_txt).allows(name):
+        return "robots.txt disallows it"
+    if entry is None:
+        return "no public link or sitemap leads to it, so it is never fetched (see pages.unlinked)"
+    if entry.state is not State.OPEN:
+        return f"it {entry.state}"
+    if entry.canonical not in (None, name):
+        return f"it is a copy of {entry.canonical}"
+    return "it has only just been fetched, or no public link leads to it any more"

@@ -3,21 +3,22 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 
 from ..config import Settings, Site
-from ..errors import SnapshotError, StoreError
+from ..errors import StoreError
+from ..logs.memo import Memo
 from ..logs.visitors import VisitorKeys
-from ..model.snapshot import Snapshots
-from ..sessions import Cursor
-from ..store import Store
+from ..site.shown import ShownPages
+from ..site.snapshot import SiteSnapshots
 from ..store.postgresql import locks, roster, shelf
 from ..store.postgresql.link import Link
 from ..store.postgresql.listening import listening
 from ..store.postgresql.schema import SNAPSHOTS_CHANNEL
+from ..store.postgresql.shown import SHOWN_CHANNEL, announce
 from .forgetting import drop_caches
-from .miner import Outcome, Plan, mine
+from .posts import Stage
 from .relaying import Relay
 
 _PULSE_SECONDS = 2
@@ -25,6 +26,8 @@ _PULSE_SECONDS = 2
 _ABSTAIN_SECONDS = 3 * _PULSE_SECONDS
 _LOCK_PAUSE = 0.2
 _LEAVING_SECONDS = 1
+# How often a standby looks for damage in its copies.
+_CHECK_SECONDS = 300
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +40,8 @@ class Member:
         self._link = Link(settings.store)
         self._woken, self._stopped = threading.Event(), threading.Event()
         self._complaints: dict[str, str] = {}
-        self._abstain_until = 0.0
+        self._abstain_until = self._check_at = 0.0
+        self._shown: Memo[str, ShownPages] = Memo(lambda name: ShownPages(settings.site_dir(name)))
         self.leads = False
 
     @contextmanager
@@ -45,8 +49,11 @@ class Member:
         with closing(self._link), ExitStack() as stack:
             if self._lead_changed:
                 stack.callback(self._check_out)
-                url = self._settings.store
-                stack.enter_context(listening(url, SNAPSHOTS_CHANNEL, self._woken.set))
+                channels = {
+                    SNAPSHOTS_CHANNEL: lambda _: self._woken.set(),
+                    SHOWN_CHANNEL: self._hear_shown,
+                }
+                stack.enter_context(listening(self._settings.store, channels))
             thread = threading.Thread(target=self._run, name="farm", daemon=True)
             thread.start()
             try:
@@ -56,33 +63,33 @@ class Member:
                 self._woken.set()
                 thread.join()
 
-    def mine(self, site: Site, store: Store, cursor: Cursor, plan: Plan) -> Outcome:
-        with self.holding(site) as relay:
-            relay.take_over()
-            cursor = store.revisions().get(site.name, {})  # The wait may have been long.
+    @contextmanager
+    def turn(self, site: Site, stage: Stage, wait: bool = True) -> Iterator[None]:
+        """A run by hand on any server waits for the leader's, and the other way round."""
+        relay = Relay(self._settings, site.name, stage, self._link)
+        with relay.turn(wait), self._holding(relay.key, wait):
+            relay.fetch()
             was_well = self._is_well(site)
-            outcome = mine(self._settings, site, store, cursor, plan)
+            yield
             relay.send()
-        if self.leads and was_well and outcome.manifest.problem:
+        if stage is Stage.CRAWLER and self.leads and was_well and not self._is_well(site):
             self._give_way()
-        return outcome
 
     @contextmanager
-    def holding(self, site: Site) -> Iterator[Relay]:
-        """A `mine` by hand on any server waits for the leader's run, and the other way round."""
-        while not self._try_site(site):
+    def _holding(self, key: str, wait: bool) -> Iterator[None]:
+        while not self._try_site(key):
+            if not wait:
+                raise BlockingIOError
             time.sleep(_LOCK_PAUSE)
         try:
-            with (relay := Relay(self._settings, site.name, self._link)).turn(wait=True):
-                yield relay
+            yield
         finally:
             with suppress(StoreError), self._link.session() as session:
-                locks.release_site(session, site.name)
+                locks.release_site(session, key)
 
     def _is_well(self, site: Site) -> bool:
-        with suppress(SnapshotError):
-            return not Snapshots(self._settings.site_dir(site.name)).latest_manifest().problem
-        return False
+        manifest = SiteSnapshots(self._settings.site_dir(site.name)).latest_manifest()
+        return manifest is not None and not manifest.problem
 
     def _give_way(self) -> None:
         """The fault may be this server's own Apache, and a leader that cannot crawl would miss
@@ -94,9 +101,9 @@ class Member:
                 locks.resign(session)
         self._woken.set()
 
-    def _try_site(self, site: Site) -> bool:
+    def _try_site(self, key: str) -> bool:
         with self._link.session() as session:
-            return locks.try_site(session, site.name)
+            return locks.try_site(session, key)
 
     def _run(self) -> None:
         while not self._stopped.is_set():
@@ -123,18 +130,35 @@ class Member:
                 log.warning("this miner %s", "leads the farm" if leads else "stands by")
                 self.leads = leads
                 self._lead_changed()
-        for name, edition in editions.items():
+        for name in {key.partition("/")[0] for key in editions}:
             if site := self._settings.site_serving(name):
                 with self._complaining(site.name):
-                    self._follow(site, edition)
+                    self._follow(site, editions)
+                    if not leads:
+                        self._announce_shown(site)
+        if time.monotonic() >= self._check_at:
+            self._check_at = time.monotonic() + _CHECK_SECONDS
         if not leads:  # Only mining brings a cache up to date after an erasure or expiry.
             drop_caches(self._settings)
 
-    def _follow(self, site: Site, edition: str) -> None:
-        relay = Relay(self._settings, site.name, self._link)
-        if not relay.has(edition):
-            with suppress(BlockingIOError), relay.turn(wait=False):
-                relay.fetch()
+    def _follow(self, site: Site, editions: Mapping[str, str]) -> None:
+        for stage in Stage:
+            relay = Relay(self._settings, site.name, stage, self._link)
+            if not self.leads and time.monotonic() >= self._check_at:
+                relay.forget_if_damaged()
+            if relay.key in editions and not relay.has(editions[relay.key]):
+                with suppress(BlockingIOError), relay.turn(wait=False):
+                    relay.fetch()
+
+    def _announce_shown(self, site: Site) -> None:
+        if names := self._shown[site.name].take():
+            with self._link.session() as session:
+                announce(session, site.name, names)
+
+    def _hear_shown(self, payload: str) -> None:
+        site, _, name = payload.partition(" ")
+        if self.leads and site in self._settings.sites:
+            self._shown[site].note([name])
 
     def _check_out(self) -> None:
         with suppress(StoreError), self._link.session(_LEAVING_SECONDS) as session:

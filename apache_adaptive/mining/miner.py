@@ -1,9 +1,9 @@
-"""One mining run for one site: read what is new, look at the site, recluster, publish."""
+"""One mining run for one site: read what is new, recluster, publish."""
 
 import fcntl
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from hashlib import blake2b
 from pathlib import Path
@@ -15,14 +15,14 @@ from ..errors import SnapshotError
 from ..model.audiences import find_audiences
 from ..model.description import describe, path_as_title
 from ..model.profile import Profiles
-from ..model.snapshot import RENEWAL_HOURS, Manifest, Snapshot, Snapshots
+from ..model.snapshot import FORMAT, Manifest, Snapshot, Snapshots
 from ..sessions import Cursor
-from ..site.catalogue import Catalogue
+from ..site.visibility import Visibility, current_visibility
 from ..store import Store
 from .cache import last_seen, load_corpus, remember
 from .corpus import Update, update_corpus
 from .learning import Lesson, choose_similarity, page_similarity
-from .survey import NO_SURVEY, Survey, structure_of, survey_site
+from .structure import structure_of, structure_version
 
 # The weights are fitted again when the number of sessions has changed by this factor.
 _REFIT_GROWTH = 1.2
@@ -32,76 +32,80 @@ _REFIT_GROWTH = 1.2
 class Plan:
     """
     full: ignore the cache and the previous medoids.
-    routine: a run of the service, which rechecks only pages that are due, and publishes only
-        if something has changed or the snapshot is due for renewal.
+    routine: publish only if something has changed.
     """
 
-    crawl_seconds: float
     full: bool = False
     routine: bool = False
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """`cursor` is how far the store was read. `problem` is the crawler's."""
+
     site: str
     manifest: Manifest
+    cursor: Cursor
     published: bool
     incremental: bool
     public_pages: int
-    crawl_unfinished: bool
-    crawl_seconds: float
+    problem: str | None
     clustering_seconds: float
     total_seconds: float
 
 
-def mine(settings: Settings, site: Site, store: Store, cursor: Cursor, plan: Plan) -> Outcome:
+def mine(settings: Settings, site: Site, store: Store, plan: Plan) -> Outcome:
     started = time.perf_counter()
     folder = settings.site_dir(site.name)
-    with _alone(folder), ExitStack() as stack:
+    with _alone(folder):
+        cursor = store.revisions().get(site.name, {})
         known = None if plan.full else load_corpus(folder)
         update = update_corpus(settings, site, store, cursor, known, last_seen(folder))
-        catalogue, survey = None, NO_SURVEY
-        if site.origin:
-            catalogue = stack.enter_context(closing(Catalogue(folder, site.origin)))
-            survey = survey_site(
-                settings, site, catalogue, update, plan.crawl_seconds, not plan.routine
-            )
+        visibility = current_visibility(settings, site)
         snapshots = Snapshots(folder)
         manifest = previous = _previous(snapshots)
-        recipe = blake2b(
-            repr((site.mining, update.corpus.recipe)).encode(), digest_size=8
-        ).hexdigest()
-        inputs = (recipe, survey.version)
-        is_current = (
-            previous
-            and (previous.recipe, previous.site_version) == inputs
-            and previous.hours_old < RENEWAL_HOURS
+        inputs = (site.mining, update.corpus.recipe, FORMAT)
+        recipe = blake2b(repr(inputs).encode(), digest_size=8).hexdigest()
+        is_current = previous and (previous.recipe, previous.site_version) == (
+            recipe,
+            structure_version(visibility),
         )
         seconds, warm = 0.0, True
         if update.has_new_views or not (plan.routine and is_current and snapshots.is_sound()):
-            snapshot, seconds, warm = _learn(site, update, survey, previous, recipe, plan.full)
-            snapshots.publish(snapshot, catalogue.copy_to if catalogue else None)
+            snapshot, seconds, warm = _learn(site, update, visibility, previous, recipe, plan.full)
+            snapshots.publish(snapshot)
             manifest = snapshot.manifest
         remember(update, known, folder)
     assert manifest is not None
     return Outcome(
         site=site.name,
         manifest=manifest,
+        cursor=cursor,
         published=manifest is not previous,
         incremental=warm and update.was_incremental,
-        public_pages=len(survey.public.names),
-        crawl_unfinished=survey.unfinished,
-        crawl_seconds=survey.seconds,
+        public_pages=int(visibility.shown.sum()),
+        problem=visibility.snapshot.manifest.problem
+        if visibility.snapshot and site.origin
+        else None,
         clustering_seconds=seconds,
         total_seconds=time.perf_counter() - started,
     )
 
 
 def _learn(
-    site: Site, update: Update, survey: Survey, previous: Manifest | None, recipe: str, full: bool
+    site: Site,
+    update: Update,
+    visibility: Visibility,
+    previous: Manifest | None,
+    recipe: str,
+    full: bool,
 ) -> tuple[Snapshot, float, bool]:
     corpus, settings = update.corpus, site.mining
-    sessions, evidence, structure = corpus.sessions, corpus.evidence, structure_of(corpus, survey)
+    sessions, evidence, structure = (
+        corpus.sessions,
+        corpus.evidence,
+        structure_of(corpus, visibility),
+    )
     before = previous.profiles if previous else Profiles()
     continued = previous if previous and previous.recipe == recipe and not full else None
     settled = (
@@ -124,7 +128,7 @@ def _learn(
     seconds = time.perf_counter() - started
 
     lesson = Lesson(sessions, evidence, audiences, structure, settings)
-    title_of = survey.public.title_of if survey.public.names else path_as_title
+    title_of = visibility.title_of if site.origin and visibility.pages.names else path_as_title
     manifest = Manifest(
         made=time.time(),
         newest_view=int(corpus.events.time.max(initial=0)),
@@ -135,20 +139,10 @@ def _learn(
         weights=settled.weights if settled else tuple(map(tuple, lesson.weights().tolist())),
         fitted_on=settled.fitted_on if settled else len(sessions),
         recipe=recipe,
-        excluded=site.pages.exclude,
-        site_version=survey.version,
-        text_version=survey.text_version,
-        problem=survey.problem,
+        site_version=structure_version(visibility),
     )
     visitors = evidence.visitors.dense(len(corpus.pages)).round().astype(np.int32)
-    snapshot = Snapshot(
-        manifest,
-        corpus.pages.names,
-        survey.public,
-        structure.public_numbers,
-        lesson.model(),
-        visitors,
-    )
+    snapshot = Snapshot(manifest, corpus.pages.names, lesson.model(), visitors)
     return snapshot, seconds, audiences.was_warm
 
 

@@ -12,6 +12,7 @@ from ..store.postgresql.roster import FINGERPRINT
 from ..store.postgresql.store import PostgresStore
 from ..store.sqlite import SqliteStore
 from .farm import Member
+from .posts import Stage
 
 
 def copy_store(settings: Settings, progress: Callable[[str, int], None]) -> None:
@@ -47,9 +48,7 @@ def _fingerprint(settings: Settings) -> str:
 def _offer_snapshot(settings: Settings, name: str) -> None:
     """A farm with no snapshot starts from this one, so profile ids and the crawl carry over."""
     if Snapshots(settings.site_dir(name)).folders():
-        with (
-            Member(settings, None).serving() as member,
-            member.holding(settings.site(name)) as relay,
-        ):
-            relay.take_over()
-            relay.send()
+        with Member(settings, None).serving() as member:
+            for stage in Stage:
+                with member.turn(settings.site(name), stage):
+                    pass  # A turn ends by sending what the farm lacks.

@@ -2,30 +2,35 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from enum import Enum
 from typing import Protocol
 
 from ..config import Settings, Site
-from ..sessions import Cursor
-from ..store import Store, is_shared
-from . import miner
-from .miner import Outcome, Plan
+from ..store import is_shared
+
+
+class Stage(Enum):
+    """Each publishes snapshots of its own."""
+
+    CRAWLER = "crawler"
+    MINER = "miner"
 
 
 class Post(Protocol):
     leads: bool
 
-    def mine(self, site: Site, store: Store, cursor: Cursor, plan: Plan) -> Outcome:
-        """Mines the site, and publishes to every server that uses the store."""
+    def turn(self, site: Site, stage: Stage, wait: bool = True) -> AbstractContextManager[None]:
+        """What the stage publishes in its turn reaches every server that uses the store.
+
+        Raises BlockingIOError if it may not wait, and another server has the turn.
+        """
 
 
 class _Alone:
     leads = True
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-
-    def mine(self, site: Site, store: Store, cursor: Cursor, plan: Plan) -> Outcome:
-        return miner.mine(self._settings, site, store, cursor, plan)
+    def turn(self, site: Site, stage: Stage, wait: bool = True) -> AbstractContextManager[None]:
+        return nullcontext()
 
 
 def open_post(
@@ -33,13 +38,7 @@ def open_post(
 ) -> AbstractContextManager[Post]:
     """Only the service gives `lead_changed`. Without it, a miner does not stand for election."""
     if not is_shared(settings):
-        return nullcontext(_Alone(settings))
+        return nullcontext(_Alone())
     from .farm import Member
 
     return Member(settings, lead_changed).serving()
-
-
-def mine_once(settings: Settings, site: Site, store: Store, cursor: Cursor, plan: Plan) -> Outcome:
-    """For commands run by hand, on any server."""
-    with open_post(settings, None) as post:
-        return post.mine(site, store, cursor, plan)

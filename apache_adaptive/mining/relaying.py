@@ -1,58 +1,51 @@
-"""One site's snapshots, between this server's disk and the farm's database.
-
-With each snapshot goes the crawl's knowledge at that moment. A server that is about to mine starts
-from that, not from what it knew when it last mined: an empty catalogue would blank the site, and a
-stale one would bring back pages that have since gone private.
-"""
+"""One stage's snapshots of one site, between this server's disk and the farm's database."""
 
 import fcntl
 import json
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from hashlib import blake2b
 from pathlib import Path
 
 from ..config import Settings
-from ..model.snapshot import INDEX_FILE, Snapshots, read_manifest
+from ..errors import SnapshotError
+from ..model.snapshot import Snapshots
+from ..site.snapshot import INDEX_FILE, SiteSnapshots, read_site_manifest
 from ..store.postgresql import locks, shelf
 from ..store.postgresql.link import Link, Session
 from ..store.postgresql.shelf import Edition
-from . import handover
+from ..store.snapshot_storage import MANIFEST_FILE
+from .posts import Stage
 
-FORMAT = 1
-
-_FINDINGS = "findings.sqlite"
+FORMAT = 2
 
 
 @dataclass(frozen=True)
 class _Marker:
-    """The farm's edition that this server last fetched or sent, and the folder that has it.
-
-    catalogue: the edition from which the local catalogue continues.
-    """
+    """The farm's edition that this server last fetched or sent, and the folder that has it."""
 
     edition: str = ""
     folder: str = ""
     files: dict[str, str] = field(default_factory=dict)
-    catalogue: str = ""
 
 
 class Relay:
-    """Use it within `turn`."""
+    """Use it within `turn`. `key` names these snapshots, and their lock, in the database."""
 
-    def __init__(self, settings: Settings, site: str, link: Link) -> None:
-        self._site, self._link = site, link
-        self._folder = settings.site_dir(site)
-        self._snapshots = Snapshots(self._folder)
+    def __init__(self, settings: Settings, site: str, stage: Stage, link: Link) -> None:
+        self._stage, self._link, self._folder = stage, link, settings.site_dir(site)
+        is_miner = stage is Stage.MINER
+        self.key = site if is_miner else f"{site}/public"
+        self._snapshots = Snapshots(self._folder) if is_miner else SiteSnapshots(self._folder)
+        self._marker_file = self._folder / f"relay-{stage.value}.json"
 
     @contextmanager
     def turn(self, wait: bool) -> Iterator[None]:
-        """Raises BlockingIOError if it may not wait, and this server is busy with the site."""
+        """Raises BlockingIOError if it may not wait, and this server is busy with them."""
         self._folder.mkdir(0o750, parents=True, exist_ok=True)
-        with (self._folder / "relay.lock").open("w") as lock:
+        with self._marker_file.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
             yield
 
@@ -61,73 +54,59 @@ class Relay:
         return self._marker().edition == edition_id and bool(self._snapshots.folders())
 
     def fetch(self) -> None:
-        with self._reading() as (session, edition):
+        with self._link.transaction() as session:
+            session.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            edition = shelf.edition_of(session, self.key)
             if edition and not self.has(edition.id):
                 self._install(session, edition)
 
-    def take_over(self) -> None:
-        """Brings the snapshot and the catalogue up to the farm's. Needs the site's lock."""
-        self.fetch()
-        with self._scratch() as scratch:
-            with self._reading() as (session, edition):
-                if not edition or _FINDINGS not in edition.files or self._continues(edition):
-                    return
-                for name in (INDEX_FILE, _FINDINGS):
-                    if held := self._held(edition, name):
-                        shutil.copyfile(held, scratch / name)
-                    else:
-                        shelf.download(session, self._site, name, scratch / name)
-            handover.adopt(scratch / INDEX_FILE, scratch / _FINDINGS, self._folder)
-        self._mark(replace(self._marker(), catalogue=edition.id))
+    def forget_if_damaged(self) -> None:
+        """The next fetch then brings every file again."""
+        try:
+            self._snapshots.check()
+        except SnapshotError:
+            self._marker_file.unlink(missing_ok=True)
 
     def send(self) -> None:
-        """Makes the newest local snapshot the farm's. Needs the site's lock, and checks that."""
-        folder = self._snapshots.folders()[0]
-        edition = self._edition_in(folder)
+        """Makes the newest local snapshot the farm's. Needs the lock, and checks that."""
+        folders = self._snapshots.folders()
+        if not folders:
+            return
+        edition = self._edition_in(folders[0])
         with self._link.session() as session:
-            before = shelf.edition_of(session, self._site) or Edition("", {})
-        if before.id == edition.id:
+            before = shelf.edition_of(session, self.key) or Edition("", {})
+        marker = self._marker()
+        if before.id == edition.id or (marker.edition, marker.folder) == (
+            before.id,
+            folders[0].name,
+        ):
             return
         changed = {
-            name: folder / name
+            name: folders[0] / name
             for name, version in edition.files.items()
             if before.files.get(name) != version
         }
-        with self._scratch() as scratch:
-            if _FINDINGS in changed:
-                changed[_FINDINGS] = handover.export(self._folder, scratch / _FINDINGS)
-            with self._link.transaction() as session:
-                locks.require_site(session, self._site)
-                shelf.replace_edition(session, self._site, edition, changed)
-        self._mark(_Marker(edition.id, folder.name, {**edition.files}, edition.id))
-
-    def _continues(self, edition: Edition) -> bool:
-        return self._marker().catalogue == edition.id and handover.has_catalogue(self._folder)
+        with self._link.transaction() as session:
+            locks.require_site(session, self.key)
+            shelf.replace_edition(session, self.key, edition, changed)
+        self._mark(_Marker(edition.id, folders[0].name, {**edition.files}))
 
     def _edition_in(self, folder: Path) -> Edition:
-        manifest = read_manifest(folder)
-        name = blake2b(repr(manifest).encode(), digest_size=12).hexdigest()
+        name = blake2b((folder / MANIFEST_FILE).read_bytes(), digest_size=12).hexdigest()
         files = dict.fromkeys(os.listdir(folder), name)
-        if INDEX_FILE in files:
-            files[INDEX_FILE] = manifest.text_version or name
-            if handover.has_catalogue(self._folder):
-                files[_FINDINGS] = manifest.site_version
+        if self._stage is Stage.CRAWLER:
+            manifest = read_site_manifest(folder)
+            files[INDEX_FILE] = f"{manifest.version} {manifest.index_checksum}"
         return Edition(name, files)
-
-    @contextmanager
-    def _reading(self) -> Iterator[tuple[Session, Edition | None]]:
-        with self._link.transaction() as session:
-            session.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-            yield session, shelf.edition_of(session, self._site)
 
     def _install(self, session: Session, edition: Edition) -> None:
         with self._snapshots.draft() as (draft, final):
-            for name in edition.files.keys() - {_FINDINGS}:
+            for name in edition.files:
                 if held := self._held(edition, name):
                     os.link(held, draft / held.name)
                 else:
-                    shelf.download(session, self._site, name, draft / Path(name).name)
-        self._mark(_Marker(edition.id, final.name, {**edition.files}, self._marker().catalogue))
+                    shelf.download(session, self.key, name, draft / Path(name).name)
+        self._mark(_Marker(edition.id, final.name, {**edition.files}))
 
     def _held(self, edition: Edition, name: str) -> Path | None:
         """This version of the file, if it is on this disk already."""
@@ -137,24 +116,14 @@ class Relay:
         files = (each / name for each in self._snapshots.folders() if each.name == marker.folder)
         return next(filter(Path.is_file, files), None)
 
-    @contextmanager
-    def _scratch(self) -> Iterator[Path]:
-        scratch = self._folder / "relay.scratch"
-        shutil.rmtree(scratch, ignore_errors=True)
-        scratch.mkdir(0o750)
-        try:
-            yield scratch
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
-
     def _marker(self) -> _Marker:
         with suppress(OSError, ValueError, TypeError, KeyError):
-            fields = json.loads((self._folder / "relay.json").read_bytes())
+            fields = json.loads(self._marker_file.read_bytes())
             if fields.pop("format") == FORMAT:
                 return _Marker(**fields)
         return _Marker()
 
     def _mark(self, marker: _Marker) -> None:
-        draft = self._folder / "relay.draft"
+        draft = self._marker_file.with_suffix(".draft")
         draft.write_text(json.dumps({"format": FORMAT, **asdict(marker)}))
-        draft.replace(self._folder / "relay.json")
+        draft.replace(self._marker_file)

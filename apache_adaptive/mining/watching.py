@@ -1,4 +1,4 @@
-"""The service: mine when the store changes, and keep house when it does not."""
+"""The service: crawl, mine when the store or the site changes, and keep house."""
 
 import logging
 import threading
@@ -11,9 +11,11 @@ from ..config import LiveSettings, Settings, Site
 from ..errors import AdaptiveError
 from ..logs.vitals import expire_vitals
 from ..sessions import Cursor
+from ..site.snapshot import SiteSnapshots
 from ..store import DAY, SECOND, Store, now, open_store
-from .miner import Outcome, Plan
-from .posts import Post, open_post
+from .crawling import CrawlService
+from .miner import Outcome, Plan, mine
+from .posts import Post, Stage, open_post
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +25,7 @@ class Pace:
     """
     gather: after a change, how long to let more changes gather.
     rest: a site is left alone for this many times as long as its last run took.
-    housekeeping: the timer for expiry, for rechecking pages, and for a missed change.
+    housekeeping: the timer for expiry, and for a missed change.
     """
 
     gather: float = 1.0
@@ -31,19 +33,14 @@ class Pace:
     least_rest: float = 2.0
     housekeeping: float = 300.0
     retry: float = 10.0
-    crawl_slice: float = 10.0
     expire: bool = True
 
 
 @dataclass
 class _Progress:
-    cursor: Cursor | None = None
-    site: Site | None = None
+    inputs: object = None
     rested_at: float = 0.0
     due_at: float = 0.0
-    crawl_allowance: float = 0.0
-    renewed_at: float = float("-inf")
-    retry: float = 0.0
 
 
 def sites_to_mine(settings: Settings, store: Store) -> list[Site]:
@@ -66,15 +63,23 @@ class Watcher:
             settings = self._settings.get()
             with (
                 closing(open_store(settings)) as store,
-                store.watching(self._changed.set),
                 open_post(settings, self._changed.set) as post,
             ):
-                while self._settings.get() is settings:
-                    self._changed.clear()
-                    until = (
-                        self._pass(settings, store, post) if post.leads else self._idle(settings)
-                    )
-                    self._wait(until, settings)
+                self._serve(settings, store, post)
+
+    def _serve(self, settings: Settings, store: Store, post: Post) -> None:
+        """Until the settings change."""
+        crawlers = CrawlService(settings, post, self._changed.set)
+
+        def store_changed() -> None:
+            crawlers.store_changed()
+            self._changed.set()
+
+        with store.watching(store_changed), crawlers.running():
+            while self._settings.get() is settings:
+                self._changed.clear()
+                until = self._pass(settings, store, post) if post.leads else self._idle(settings)
+                self._wait(until, settings)
 
     def _wait(self, until: float, settings: Settings) -> None:
         while time.monotonic() < until and self._settings.get() is settings:
@@ -94,7 +99,7 @@ class Watcher:
             self._expire(settings, store)
             cursors = store.revisions()
             looks = [
-                self._attend(post, site, store, cursors.get(site.name, {}))
+                self._attend(settings, post, site, store, cursors.get(site.name, {}))
                 for site in sites_to_mine(settings, store)
             ]
         except AdaptiveError as error:
@@ -102,18 +107,19 @@ class Watcher:
             return time.monotonic() + self._pace.retry
         return min([*looks, self._expire_at])
 
-    def _attend(self, post: Post, site: Site, store: Store, cursor: Cursor) -> float:
+    def _attend(
+        self, settings: Settings, post: Post, site: Site, store: Store, cursor: Cursor
+    ) -> float:
         pace, progress = self._pace, self._progress.setdefault(site.name, _Progress())
-        if (cursor, site) != (progress.cursor, progress.site):
+        crawled = SiteSnapshots(settings.site_dir(site.name)).stamp()
+        if (cursor, crawled, site) != progress.inputs:
             progress.due_at = min(progress.due_at, progress.rested_at)
         if (started := time.monotonic()) < progress.due_at:
             return progress.due_at
-        if started >= progress.renewed_at + site.crawl.recheck:
-            progress.crawl_allowance, progress.renewed_at = site.crawl.budget, started
-        worked = time.process_time()
+        worked = time.thread_time()
         try:
-            plan = Plan(max(0, min(pace.crawl_slice, progress.crawl_allowance)), routine=True)
-            outcome = post.mine(site, store, cursor, plan)
+            with post.turn(site, Stage.MINER):
+                outcome = mine(settings, site, store, Plan(routine=True))
         except Exception as error:  # One site's trouble must not stop the others.
             log.error(
                 "%s: %s", site.name, error, exc_info=not isinstance(error, AdaptiveError | OSError)
@@ -124,15 +130,10 @@ class Watcher:
             self._report(outcome)
         # With many sites, each rests longer, so that together they stay within the same share.
         busy = sum(other.rested_at > started for other in self._progress.values()) + 1
-        rest = max(pace.least_rest, (time.process_time() - worked) * pace.rest * busy)
-        progress.retry = max(pace.retry, 2 * progress.retry) if outcome.manifest.problem else 0
-        idle = min(progress.retry or pace.housekeeping, pace.housekeeping, site.crawl.recheck)
-        progress.retry = min(progress.retry, pace.housekeeping)
-        progress.crawl_allowance -= outcome.crawl_seconds
-        goes_on = outcome.crawl_unfinished and progress.crawl_allowance > 0
-        progress.cursor, progress.site = cursor, site
+        rest = max(pace.least_rest, (time.thread_time() - worked) * pace.rest * busy)
+        progress.inputs = outcome.cursor, crawled, site
         progress.rested_at = time.monotonic() + rest
-        progress.due_at = progress.rested_at + (0 if goes_on else idle)
+        progress.due_at = progress.rested_at + pace.housekeeping
         return progress.due_at
 
     def _expire(self, settings: Settings, store: Store) -> None:

@@ -2,12 +2,17 @@
 
 import weakref
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
+from itertools import repeat
 from typing import NamedTuple
 
+import numpy as np
+
+from ..arrays import Flags
 from ..config import Site
 from ..logs.memo import Memo
-from ..logs.pages import PageRules
+from ..site.visibility import Visibility
 from .features import Visit
 from .ranker import PROFILE_ONLY_WEIGHTS, Ranker, Reason, Suggestion
 from .snapshot import Snapshot
@@ -25,26 +30,24 @@ class Advice(NamedTuple):
 
 
 class Advisor:
-    """One snapshot under one site's settings. `unchecked` also offers pages that are not public."""
+    """One usage snapshot, limited to the pages that may be shown unless it is `unchecked`."""
 
-    def __init__(self, snapshot: Snapshot, site: Site, mount: str, unchecked: bool = False) -> None:
-        self.snapshot = snapshot
-        self.rules = PageRules(site.pages, mount)
+    def __init__(
+        self, snapshot: Snapshot, visibility: Visibility, site: Site, unchecked: bool = False
+    ) -> None:
+        self.snapshot, self.visibility, self.rules = snapshot, visibility, visibility.rules
         self._words = site.appearance.words
         self._phrases = {reason: getattr(self._words, f"reason_{reason}") for reason in Reason}
         self._public_only = not unchecked
-        self._numbers, self._is_public = snapshot.numbers, snapshot.model.public.data
-        self._texts = Memo(snapshot.title_and_snippet)  # Remembered answers share one copy.
-        # A new exclusion applies at once, without waiting for the miner.
-        if set(site.pages.exclude) - set(snapshot.manifest.excluded):
-            for name in filter(self.rules.objection, snapshot.public.names):
-                snapshot.model.public[self._numbers[name]] = False
+        self._numbers = snapshot.numbers
+        # Remembered answers share one copy.
+        self._texts = Memo(partial(_title_and_snippet, snapshot, visibility))
+        model = replace(snapshot.model, public=_shown_in(snapshot, visibility))
+        self._is_public = model.public.data
         is_blend = site.suggestions.method == "blend"
-        self._ranker = Ranker(
-            snapshot.model, snapshot.weights if is_blend else PROFILE_ONLY_WEIGHTS
-        )
+        self._ranker = Ranker(model, snapshot.weights if is_blend else PROFILE_ONLY_WEIGHTS)
         pinned = (self.rules.name_of_text(path) or "" for path in site.suggestions.pin)
-        self._pinned = [self._numbers[name] for name in dict.fromkeys(pinned) if self.shows(name)]
+        self._pinned = self._known([name for name in dict.fromkeys(pinned) if self.shows(name)])
         # Most visits are one page long, and many are alike. The key is the whole visit, so an
         # answer is only ever reused for exactly the same history. A cycle would keep the
         # snapshot in memory after the next one has come.
@@ -52,6 +55,7 @@ class Advisor:
         self._remembered = lru_cache(_REMEMBERED_VISITS)(advise)
 
     def shows(self, name: str) -> bool:
+        """Whether it can be suggested: it may be shown, and the miner knows of it."""
         return name in self._numbers and bool(self._is_public[self._numbers[name]])
 
     def advise(
@@ -90,3 +94,18 @@ class Advisor:
         if kind is Reason.TOGETHER and alone:
             phrase = self._words.reason_together_page
         return Advice(name, title, snippet, phrase.replace("{page}", here), kind, score)
+
+
+def _shown_in(snapshot: Snapshot, visibility: Visibility) -> Flags:
+    """For each of the snapshot's pages."""
+    names, unknown = visibility.pages.names, len(snapshot.names)
+    numbers = np.fromiter(map(snapshot.numbers.get, names, repeat(unknown)), np.int64, len(names))
+    shown = np.zeros(unknown + 1, dtype=bool)
+    shown[numbers] = visibility.shown
+    return shown[:unknown]
+
+
+def _title_and_snippet(snapshot: Snapshot, visibility: Visibility, page: int) -> tuple[str, str]:
+    """A page that may not be shown has only its name."""
+    name = snapshot.names[page]
+    return visibility.title_of(name) or name, visibility.snippet_of(name)

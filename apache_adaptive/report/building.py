@@ -13,11 +13,11 @@ from ..logs.reader import PAGE_VIEWS
 from ..mining.cache import current_corpus
 from ..mining.corpus import Corpus
 from ..mining.evaluation import LEAST_SESSIONS, evaluate
-from ..mining.survey import NO_SURVEY, structure_of
+from ..mining.structure import link_matrix, structure_of
 from ..model.building import Structure
 from ..model.snapshot import Snapshot, Snapshots
 from ..sessions import Sessions
-from ..site.catalogue import Catalogue
+from ..site.visibility import Visibility, current_visibility
 from ..store import DAY, SECOND, open_store
 from .clicks import count_clicks
 from .contents import Filtered, Portrait, Report
@@ -25,7 +25,7 @@ from .counting import count_visitors
 from .health import check_health
 from .journeys import HasLink
 from .membership import place_sessions
-from .naming import Names, Naming
+from .naming import Names
 from .portraits import Backdrop, portraits
 from .timeline import Timeline, timeline
 
@@ -36,9 +36,10 @@ _MOST_EVALUATED, _MOST_CASES = 30_000, 2000
 def build_report(settings: Settings, site: Site) -> Report:
     with closing(open_store(settings)) as store:
         corpus, tallies = current_corpus(settings, site, store), store.tallies()
-    sessions, snapshot = corpus.sessions, latest_snapshot(settings, site)
-    structure, names = structure_of(corpus, NO_SURVEY), Names(site, snapshot, corpus.pages.names)
-    profiles, over_time = _profiles(settings, site, corpus, structure, snapshot, names)
+    sessions, snapshot = corpus.sessions, _latest_snapshot(settings, site)
+    visibility = current_visibility(settings, site)
+    structure, names = structure_of(corpus), Names(site, visibility, corpus.pages.names)
+    profiles, over_time = _profiles(visibility, site, corpus, structure, snapshot, names)
     visitors, sample = count_visitors(sessions.visitor), _recent_visitors(sessions)
     evaluation = None
     if len(sample) >= LEAST_SESSIONS:
@@ -70,7 +71,7 @@ def build_report(settings: Settings, site: Site) -> Report:
     )
 
 
-def latest_snapshot(settings: Settings, site: Site) -> Snapshot | None:
+def _latest_snapshot(settings: Settings, site: Site) -> Snapshot | None:
     try:
         return Snapshots(settings.site_dir(site.name)).latest()
     except SnapshotError:
@@ -78,7 +79,7 @@ def latest_snapshot(settings: Settings, site: Site) -> Snapshot | None:
 
 
 def _profiles(
-    settings: Settings,
+    visibility: Visibility,
     site: Site,
     corpus: Corpus,
     structure: Structure,
@@ -89,18 +90,17 @@ def _profiles(
     if found is None:
         return (), None
     over_time = timeline(corpus.sessions, found.of_session, len(found.ids), names.least)
-    has_link = _crawled_links(settings, site, names)
+    has_link = _crawled_links(visibility)
     backdrop = Backdrop(names, structure.tree, has_link, site.report.names, over_time.halfway)
     return portraits(corpus.sessions, found, backdrop), over_time
 
 
-def _crawled_links(settings: Settings, site: Site, names: Names) -> HasLink:
-    if not site.origin or names.naming is not Naming.PUBLIC_PAGES:
+def _crawled_links(visibility: Visibility) -> HasLink:
+    if visibility.snapshot is None:
         return lambda _source, _target: False
-    with closing(Catalogue(settings.site_dir(site.name), site.origin)) as catalogue:
-        pages = catalogue.by_name
+    links, at = link_matrix(visibility.snapshot), visibility.pages.position
     return lambda source, target: (
-        source in pages and target in pages and pages[target].id in pages[source].links
+        source in at and target in at and bool(links[at[source], at[target]])
     )
 
 

@@ -16,6 +16,7 @@ from pathlib import Path
 
 from ..config import Settings, Site, load_settings
 from ..model.snapshot import Snapshots
+from ..site.snapshot import SiteSnapshots
 from ..store import Store
 
 FAILED = "failed"
@@ -34,9 +35,10 @@ class ReportCache:
     def __init__(self, settings: Settings, site: Site, store: Store) -> None:
         self._settings, self._site = settings, site
         self._folder = settings.site_dir(site.name) / "report"
-        snapshot = Snapshots(settings.site_dir(site.name)).stamp()
+        folder = settings.site_dir(site.name)
+        snapshots = Snapshots(folder).stamp(), SiteSnapshots(folder).stamp()
         epochs = {day: each.epoch for day, each in store.revisions().get(site.name, {}).items()}
-        inputs = repr((site, settings.sessions, snapshot, epochs))
+        inputs = repr((site, settings.sessions, snapshots, epochs))
         self._stamp = blake2b(inputs.encode(), digest_size=8).hexdigest()
 
     def read(self, kind: str) -> str | None:

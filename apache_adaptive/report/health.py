@@ -1,6 +1,5 @@
 """The state of the pipeline, for `status`, `doctor` and the report."""
 
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import closing
@@ -8,19 +7,26 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ..config import Settings, Site
-from ..config.values import DAY, MINUTE
+from ..config.values import DAY, HOUR, MINUTE
+from ..disk import disk_space
 from ..errors import SnapshotError, StoreError
 from ..logs.vitals import Vitals, read_vitals
-from ..mining.presence import last_run
-from ..model.snapshot import LAPSED, Snapshots
-from ..site.pages import CLOSED
+from ..mining.presence import last_run, service_is_running
+from ..model.snapshot import Snapshots
+from ..site.catalogue import CATALOGUE_FILE, catalogue_is_damaged
+from ..site.snapshot import SiteManifest, SiteSnapshots
+from ..site.visibility import CLOSED, Visibility, current_visibility
 from ..store import SECOND, Store, is_shared, open_store
 
 if TYPE_CHECKING:
     from .farm import FarmHealth
 
 _STALE_AFTER = 30 * MINUTE
+# The crawler publishes at least hourly.
+_CRAWLER_SILENT = 2 * HOUR
 _LOW_DISK = 200 << 20
+_START = "`systemctl start apache-adaptive`"
+_REMADE = "the service makes it again by itself, and so does `apache-adaptive mine`"
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,8 @@ class SiteHealth:
     snapshot_made: float | None
     sessions: int
     profiles: int
+    public_pages: int
+    lapsed_pages: int
 
 
 @dataclass(frozen=True)
@@ -71,10 +79,8 @@ def check_health(settings: Settings) -> Health:
                     sites.append(_site_health(settings, site, store, warnings))
     except StoreError as error:
         problems.append(f"the store cannot be read: {error}")
-    folder = next(
-        path for path in (settings.state_dir, *settings.state_dir.parents) if path.exists()
-    )
-    if (free := shutil.disk_usage(folder).free) < _LOW_DISK:
+    _, free = disk_space(settings.state_dir)
+    if free < _LOW_DISK:
         warnings.append(
             f"the disk is low: {free >> 20} MB are left for {settings.state_dir}; free some "
             "space, or shorten sessions.retention"
@@ -109,23 +115,68 @@ def _pipe_warnings(vitals: list[Vitals]) -> Iterator[str]:
 
 
 def _site_health(settings: Settings, site: Site, store: Store, warnings: list[str]) -> SiteHealth:
-    viewed = store.last_view(site.name)
-    last_view = None if viewed is None else viewed / SECOND
+    viewed, visibility = store.last_view(site.name), current_visibility(settings, site)
+    found = [*_damage(settings, site), *_crawl_warnings(settings, site, visibility)]
     try:
         manifest = Snapshots(settings.site_dir(site.name)).latest_manifest()
     except SnapshotError as error:
-        warnings.append(f"{site.name}: {error}")
-        return SiteHealth(site.name, last_view, None, 0, 0)
-    if manifest.problem not in (None, CLOSED):
-        warnings.append(f"{site.name}: {manifest.problem}")
-    # After a quiet spell the first new view is unmined for a moment, which is not staleness.
-    published = max(manifest.made, last_run(settings, site))
-    if manifest.has_lapsed and site.origin:
-        warnings.append(f"{site.name}: {LAPSED}")
-    elif (viewed or 0) > manifest.newest_view and time.time() - published > _STALE_AFTER:
-        warnings.append(
-            f"{site.name}: the snapshot is stale; start the miner with "
-            "`systemctl start apache-adaptive`"
+        manifest = None
+        found.append(str(error))
+    if manifest and (viewed or 0) > manifest.newest_view:
+        # After a quiet spell the first new view is unmined for a moment, which is not staleness.
+        mined = max(manifest.made, last_run(settings, site))
+        if abs(time.time() - mined) > _STALE_AFTER:
+            found.append(f"the snapshot is stale; start the miner with {_START}")
+    warnings += (f"{site.name}: {text}" for text in dict.fromkeys(found))
+    return SiteHealth(
+        name=site.name,
+        last_view=None if viewed is None else viewed / SECOND,
+        snapshot_made=manifest.made if manifest else None,
+        sessions=manifest.sessions if manifest else 0,
+        profiles=len(manifest.profiles.profiles) if manifest else 0,
+        public_pages=int(visibility.shown.sum()),
+        lapsed_pages=visibility.lapsed_count,
+    )
+
+
+def _damage(settings: Settings, site: Site) -> Iterator[str]:
+    folder = settings.site_dir(site.name)
+    for snapshots in (SiteSnapshots(folder), Snapshots(folder)):
+        try:
+            snapshots.check()
+        except SnapshotError as error:
+            yield str(error)
+    if catalogue_is_damaged(folder):
+        yield f"{folder / CATALOGUE_FILE} is damaged; {_REMADE}"
+
+
+def _crawl_warnings(settings: Settings, site: Site, visibility: Visibility) -> Iterator[str]:
+    if not site.origin or not (visibility.snapshot or last_run(settings, site)):
+        return
+    if visibility.objection not in (None, CLOSED):
+        yield str(visibility.objection)
+    if not visibility.snapshot:
+        return
+    manifest, lapsed = visibility.snapshot.manifest, visibility.lapsed_count
+    if manifest.problem and manifest.problem != CLOSED:
+        yield manifest.problem
+    if lapsed:
+        pages = f"{lapsed:,} of {len(visibility.pages.names):,} pages"
+        yield (
+            f"the lease has lapsed on {pages}: they are not shown until a fetch confirms them; "
+            f"{_remedy_for_lapses(settings, manifest, lapsed)}"
         )
-    profiles = len(manifest.profiles.profiles)
-    return SiteHealth(site.name, last_view, manifest.made, manifest.sessions, profiles)
+
+
+def _remedy_for_lapses(settings: Settings, manifest: SiteManifest, lapsed: int) -> str:
+    if abs(time.time() - manifest.made.wall) > _CRAWLER_SILENT and not service_is_running(settings):
+        return f"start the service with {_START}"
+    if manifest.problem:
+        return "first mend the crawl's other problem"
+    if 2 * manifest.failing >= lapsed:
+        return f"mend or exclude those that give errors ({manifest.failure})"
+    setting = "crawl.share" if service_is_running(settings) else "crawl.budget"
+    return (
+        f"if this lasts, raise {setting}, lower any Crawl-delay in robots.txt, or crawl less with "
+        "pages.exclude"
+    )

@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Flags
 from ..config import Site
 from ..model.description import path_as_title
-from ..model.snapshot import Snapshot
+from ..site.visibility import Visibility
 
 
 class Naming(StrEnum):
@@ -27,28 +27,24 @@ class Page:
 class Names:
     """`allowed` is (pages,). A page is named only in a figure that `least` visitors share."""
 
-    def __init__(self, site: Site, snapshot: Snapshot | None, paths: Sequence[str]) -> None:
+    def __init__(self, site: Site, visibility: Visibility, paths: Sequence[str]) -> None:
         self.least, self.paths = site.pages.min_visitors, paths
-        self.naming = _naming(site, snapshot)
-        public = snapshot.public if snapshot and self.naming is Naming.PUBLIC_PAGES else None
-        self._titles = dict(zip(public.names, public.titles, strict=True)) if public else {}
+        self.naming, self._visibility = _naming(site, visibility), visibility
         self.allowed: Flags = np.ones(len(paths), dtype=bool)
         if self.naming is not Naming.UNCHECKED_PATHS:
-            self.allowed[:] = [path in self._titles for path in paths]
+            self.allowed[:] = [visibility.shows(path) for path in paths]
 
     def title_of(self, path: str) -> str:
-        return self._titles.get(path) or ("Home page" if path == "/" else path_as_title(path))
+        title = self._visibility.title_of(path)
+        return title or ("Home page" if path == "/" else path_as_title(path))
 
     def page(self, number: int) -> Page:
         return Page(self.paths[number], self.title_of(self.paths[number]))
 
 
-def _naming(site: Site, snapshot: Snapshot | None) -> Naming:
-    if snapshot is None:
-        return Naming.NOTHING if site.origin else Naming.UNCHECKED_PATHS
-    public = snapshot.public
-    if public.names:
+def _naming(site: Site, visibility: Visibility) -> Naming:
+    if visibility.shown.any():
         return Naming.PUBLIC_PAGES
-    # A problem that is not the crawl's own means that the site has never answered.
-    never_reached = snapshot.manifest.problem and not (public.problem or public.closed)
-    return Naming.UNCHECKED_PATHS if never_reached or not site.origin else Naming.NOTHING
+    snapshot = visibility.snapshot
+    has_never_answered = snapshot is not None and not snapshot.manifest.reached
+    return Naming.UNCHECKED_PATHS if has_never_answered or not site.origin else Naming.NOTHING

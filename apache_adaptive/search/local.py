@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..errors import SnapshotError
-from ..model.advisor import Advisor
+from ..model.snapshot import Snapshot
 from ..site.folding import terms
+from ..site.visibility import Visibility
 from .query import Query
 from .results import Hit
 
@@ -27,16 +28,16 @@ _MENTIONS_TRIED = 8
 
 
 class LocalIndex:
-    def __init__(self, advisor: Advisor) -> None:
-        self._advisor, snapshot = advisor, advisor.snapshot
-        self._public = snapshot.public
-        self._most_visitors = int(snapshot.visitors.max(initial=0))
+    def __init__(self, visibility: Visibility, usage: Snapshot | None) -> None:
+        self._visibility, self._public, self._usage = visibility, visibility.pages, usage
+        self._has_pages = bool(visibility.shown.any())
+        self._most_visitors = int(usage.visitors.max(initial=0)) if usage else 0
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
 
     def search(self, query: Query, limit: int) -> list[Hit]:
         """Pages with every word, or failing that with any. Scores are near 1 for the best."""
-        if not query.phrases or not self._public.names:
+        if not query.phrases or not self._has_pages:
             return []
         with self._connected() as connection:
             rows = connection.execute(_RANKED, (query.expression("AND"), 3 * limit)).fetchall()
@@ -47,7 +48,7 @@ class LocalIndex:
         hits = [
             self._hit(query, at, score / found[0][1])
             for at, score in found
-            if self._advisor.shows(self._public.names[at])
+            if self._visibility.shown[at]
         ]
         return sorted(hits, key=lambda hit: -hit.score)[:limit]
 
@@ -66,12 +67,8 @@ class LocalIndex:
             return connection.execute(select, (page, line)).fetchone()[0]
 
     def _hit(self, query: Query, at: int, relevance: float) -> Hit:
-        name, title, snapshot = (
-            self._public.names[at],
-            self._public.titles[at],
-            self._advisor.snapshot,
-        )
-        visitors = snapshot.visitors[snapshot.numbers[name]]
+        name, title = self._public.names[at], self._public.titles[at]
+        visitors = self._usage.visitors_of(name) if self._usage else 0
         popularity = math.log1p(visitors) / math.log(2 + self._most_visitors)
         bonus = _TITLE_BONUS * _fit(query, title) + _POPULARITY_BONUS * popularity
         bonus += _NAME_BONUS * _fit(
@@ -81,11 +78,12 @@ class LocalIndex:
 
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:
-        file = self._advisor.snapshot.index
+        assert self._visibility.snapshot
+        file = self._visibility.snapshot.index
         with self._lock:
             try:
                 if self._connection is None:
-                    uri = f"{file.as_uri() if file else 'file:missing'}?mode=ro&immutable=1"
+                    uri = f"{file.absolute().as_uri()}?mode=ro&immutable=1"
                     self._connection = sqlite3.connect(uri, check_same_thread=False, uri=True)
                 deadline = time.monotonic() + _LONGEST_SECONDS
                 self._connection.set_progress_handler(lambda: time.monotonic() > deadline, 20_000)

@@ -7,7 +7,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..config import Site
-from ..model.advisor import Advisor
+from ..model.snapshot import Snapshot
+from ..site.visibility import Visibility
 from .engine import Engine
 from .grouping import Grouping, group_results
 from .local import LocalIndex
@@ -42,11 +43,13 @@ def _grouped(site: Site, query: Query, hits: tuple[Hit, ...]) -> Found:
 
 
 class Searcher:
-    """Lasts as long as its snapshot. Without an advisor, no page of this site counts as public."""
+    """Lasts as long as its snapshots. `usage` only tells which pages are popular."""
 
-    def __init__(self, site: Site, advisor: Advisor | None, engine: Engine | None) -> None:
-        self.advisor, self._site, self._engine = advisor, site, engine
-        self._index = LocalIndex(advisor) if advisor and not engine else None
+    def __init__(
+        self, site: Site, visibility: Visibility, usage: Snapshot | None, engine: Engine | None
+    ) -> None:
+        self.visibility, self.usage, self._site, self._engine = visibility, usage, site, engine
+        self._index = None if engine else LocalIndex(visibility, usage)
         self._grouped = lru_cache(_REMEMBERED_QUERIES)(partial(_grouped, site))
 
     def search(self, query: Query) -> Found:
@@ -95,8 +98,7 @@ class Searcher:
             return False
         if not is_path and parts.hostname not in self._site.host_names:
             return True
-        advisor = self.advisor
-        return bool(advisor and advisor.shows(advisor.rules.name_of_text(url) or ""))
+        return self.visibility.shows(self.visibility.rules.name_of_text(url) or "")
 
 
 def groups_as_json(grouping: Grouping, place: dict[int, int] | range) -> dict[str, Any]:

@@ -1,19 +1,36 @@
-"""The miner's record of a site's URLs: what each fetch found, and the text index."""
+"""The crawler's record of a site's URLs: what each fetch found, and the text index."""
 
+import json
 import os
+import shutil
 import sqlite3
 from array import array
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from ..store.database import Database, is_damage
+from ..clock import Moment
+from ..config import Site
+from ..disk import require_room
+from ..errors import SnapshotError, StoreError
+from ..store.database import Database, check_integrity, is_damage
 from . import index
+from .snapshot import SiteSnapshot
 from .verdicts import State, Verdict
+from .visibility import CLOCK_SLACK
 
-FORMAT = 1
+FORMAT = 2
+CATALOGUE_FILE = "catalogue.sqlite"
 
+_ADDED_IN_FORMAT_2 = """
+    ALTER TABLE pages ADD confirmed REAL DEFAULT 0;
+    ALTER TABLE pages ADD wanted REAL DEFAULT 0;
+    ALTER TABLE pages ADD doubted INT DEFAULT 0;
+    ALTER TABLE pages ADD failures INT DEFAULT 0;
+    ALTER TABLE pages ADD error TEXT DEFAULT ''
+"""
 _SCHEMA = f"""
     CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);
     CREATE TABLE pages (
@@ -21,14 +38,21 @@ _SCHEMA = f"""
         etag TEXT DEFAULT '', modified TEXT DEFAULT '', canonical TEXT, title TEXT DEFAULT '',
         description TEXT DEFAULT '', lead TEXT DEFAULT '', links BLOB DEFAULT x''
     );
+    {_ADDED_IN_FORMAT_2};
     {index.SCHEMA}
 """
-# In `checked`: the log gave reason to doubt this page, so it goes before all others.
-DOUBTED = -1.0
 
 
-@dataclass
+@dataclass(slots=True)
 class Entry:
+    """Times are seconds since 1970, and 0 is never.
+
+    checked: the last attempt to fetch it. confirmed: the last one that the site answered.
+    wanted: when it is to be fetched ahead of its turn.
+    doubted: since it was confirmed, the log has suggested that it is no longer public.
+    failures: attempts in a row that gave an error, of which `error` is the last.
+    """
+
     id: int
     name: str
     state: State
@@ -40,22 +64,45 @@ class Entry:
     description: str = ""
     lead: str = ""
     links: "array[int]" = field(default_factory=lambda: array("i"))
+    confirmed: float = 0
+    wanted: float = 0
+    doubted: bool = False
+    failures: int = 0
+    error: str = ""
 
 
 class Catalogue:
-    """Held in memory and written through. Changes last once `commit` is called."""
+    """Held in memory and written through. Changes last once `commit` is called.
 
-    def __init__(self, folder: Path, origin: str) -> None:
-        self._database = Database(folder / "catalogue.sqlite", _SCHEMA, FORMAT)
+    Raises sqlite3.DatabaseError if the file is damaged.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._database = Database(folder / CATALOGUE_FILE, _SCHEMA, FORMAT)
         try:
-            self._load()
-            if self.facts.get("origin", origin) != origin:
-                self._start_again()
-        except sqlite3.DatabaseError as error:
-            if not is_damage(error):
-                raise
-            self._start_again()  # Everything here can be fetched again.
-        self.set_fact("origin", origin)
+            self._connection = self._database.created()
+            self.check()
+            self.facts: dict[str, str] = dict(self._connection.execute("SELECT * FROM facts"))
+            rows = self._connection.execute("SELECT * FROM pages")
+            self.by_id = {entry.id: entry for entry in map(entry_of, rows)}
+            self._loaded_version = self._data_version()
+        except BaseException:
+            self.close()
+            raise
+        self.by_name = {entry.name: entry for entry in self.by_id.values()}
+
+    @property
+    def version(self) -> str:
+        """Changes with anything but the times of fetches."""
+        return self.facts.get("version", "")
+
+    def is_stale(self) -> bool:
+        """Whether another process has changed or replaced the file."""
+        is_same_file = self._database.existing() is self._connection
+        return not is_same_file or self._data_version() != self._loaded_version
+
+    def check(self) -> None:
+        check_integrity(self._database.file)
 
     def add(self, name: str) -> Entry:
         if name not in self.by_name:
@@ -64,9 +111,15 @@ class Catalogue:
             self.by_name[name] = self.by_id[number] = Entry(number, name, State.NEW)
         return self.by_name[name]
 
-    def mark(self, entry: Entry, checked: float) -> None:
-        entry.checked = checked
-        self._write("UPDATE pages SET checked = ? WHERE id = ?", checked, entry.id)
+    def targets_of(self, entry: Entry) -> list[Entry]:
+        return [self.by_id[number] for number in entry.links if number in self.by_id]
+
+    def update(self, entry: Entry, **values: object) -> None:
+        """For the fields that say nothing of the page's content."""
+        for name, value in values.items():
+            setattr(entry, name, value)
+        columns = ", ".join(f"{name} = ?" for name in values)
+        self._write(f"UPDATE pages SET {columns} WHERE id = ?", *values.values(), entry.id)
 
     def record(self, entry: Entry, verdict: Verdict, links: Iterable[Entry]) -> None:
         content = verdict.content
@@ -85,26 +138,52 @@ class Catalogue:
             """,
             *(entry.state.name, targets.tobytes(), entry.etag, entry.modified, *found, entry.id),
         )
-        if verdict.state is not State.OPEN:
+        if verdict.state is State.OPEN:
+            changed |= index.put(self._connection, entry.id, entry.name, content)
+        else:
             index.remove(self._connection, entry.id)
-        elif index.put(self._connection, entry.id, entry.name, content):
-            self._bump("text version")
         if changed:
-            self._bump("version")
+            self.new_version()
 
     def remove(self, entry: Entry) -> None:
         del self.by_name[entry.name], self.by_id[entry.id]
         self._write("DELETE FROM pages WHERE id = ?", entry.id)
         index.remove(self._connection, entry.id)
-        self._bump("version")
+        self.new_version()
+
+    def read_all_again(self) -> None:
+        """An answer of "not modified" would keep what was made of a page under other settings."""
+        for entry in self.by_id.values():
+            self.update(entry, checked=0, etag="", modified="")
+
+    def follow_clock(self, clock: Moment) -> bool:
+        """Returns whether the clock has been set back. Times that were noted while it was ahead
+        would put off rechecks, and lengthen leases."""
+        last = Moment(*json.loads(self.facts["clock"])) if "clock" in self.facts else clock
+        jump = clock.jump_since(last)
+        if was_set_back := jump < -CLOCK_SLACK:
+            for entry in self.by_id.values():
+                is_ahead = entry.confirmed > clock.wall
+                confirmed = 0 if is_ahead else max(0, entry.confirmed + jump)
+                self.update(entry, checked=0, confirmed=confirmed, wanted=0)
+            self.new_version()
+        self.set_fact("clock", json.dumps(clock))
+        return was_set_back
 
     def set_fact(self, name: str, value: str) -> None:
         if self.facts.get(name) != value:
             self.facts[name] = value
             self._write("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, value)
 
+    def new_version(self) -> None:
+        self.set_fact("version", os.urandom(8).hex())
+
     def commit(self) -> None:
         self._connection.commit()
+
+    def size(self) -> int:
+        query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        return self._connection.execute(query).fetchone()[0]
 
     def copy_to(self, file: Path) -> None:
         """A copy for a snapshot: one file, with no write-ahead log."""
@@ -112,27 +191,93 @@ class Catalogue:
         with closing(sqlite3.connect(file)) as copy:
             self._connection.backup(copy)
             copy.execute("PRAGMA journal_mode = DELETE")
+        check_integrity(file)
 
     def close(self) -> None:
         self._database.close()
 
-    def _bump(self, name: str) -> None:
-        self.set_fact(name, os.urandom(8).hex())
+    def _data_version(self) -> int:
+        return self._connection.execute("PRAGMA data_version").fetchone()[0]
 
     def _write(self, statement: str, *arguments: object) -> sqlite3.Cursor:
         if not self._connection.in_transaction:
             self._connection.execute("BEGIN IMMEDIATE")
         return self._connection.execute(statement, arguments)
 
-    def _start_again(self) -> None:
-        self._database.set_aside()
-        self._load()
 
-    def _load(self) -> None:
-        self._connection = self._database.created()
-        self.facts: dict[str, str] = dict(self._connection.execute("SELECT * FROM facts"))
-        self.by_id = {
-            number: Entry(number, name, State[state], *rest, links=array("i", links))  # type: ignore[misc]
-            for number, name, state, *rest, links in self._connection.execute("SELECT * FROM pages")
-        }
-        self.by_name = {entry.name: entry for entry in self.by_id.values()}
+def entry_of(row: tuple[Any, ...]) -> Entry:
+    entry = Entry(*row)
+    try:
+        entry.state, entry.links = State[entry.state], array("i", entry.links)
+    except (KeyError, TypeError, ValueError):
+        raise sqlite3.DatabaseError("a row is damaged") from None
+    return entry
+
+
+def open_catalogue(folder: Path, site: Site, latest: SiteSnapshot | None) -> Catalogue:
+    """One that continues from the latest snapshot, whoever published that."""
+    with suppress(StoreError):  # It has another format.
+        catalogue = Catalogue(folder)
+        is_current = latest is None or catalogue.facts.get("snapshot") == latest.manifest.id
+        if is_current and catalogue.facts.get("origin", site.origin) == site.origin:
+            catalogue.set_fact("origin", site.origin or "")
+            return catalogue
+        catalogue.close()
+    rebuild_catalogue(folder, latest, use_snapshot=True)
+    catalogue = Catalogue(folder)
+    catalogue.set_fact("origin", site.origin or "")
+    return catalogue
+
+
+def rebuild_catalogue(folder: Path, latest: SiteSnapshot | None, use_snapshot: bool) -> None:
+    """From the snapshot's index if it may, so that the same pages stay shown. Else it is empty."""
+    for file in folder.glob(f"{CATALOGUE_FILE}*"):
+        file.unlink()
+    if latest and use_snapshot:
+        require_room(folder, latest.index.stat().st_size)
+        draft = shutil.copyfile(latest.index, folder / f"{CATALOGUE_FILE}.draft")
+        _take_leases(draft, latest)
+        draft.rename(folder / CATALOGUE_FILE)
+    elif latest:
+        with closing(Catalogue(folder)) as empty:
+            empty.set_fact("snapshot", latest.manifest.id)
+            empty.commit()
+
+
+def _take_leases(file: Path, snapshot: SiteSnapshot) -> None:
+    """The index may be older than the snapshot, which has the last word on what is public."""
+    manifest, pages = snapshot.manifest, snapshot.pages
+    with closing(sqlite3.connect(file)) as connection:
+        if connection.execute("PRAGMA user_version").fetchone() == (1,):
+            connection.executescript(f"{_ADDED_IN_FORMAT_2}; PRAGMA user_version = {FORMAT}")
+        connection.execute("UPDATE pages SET confirmed = 0, wanted = 0, doubted = 0")
+        leases = zip(pages.confirmed.tolist(), pages.ids, strict=True)
+        connection.executemany("UPDATE pages SET confirmed = ? WHERE id = ?", leases)
+        facts = {"snapshot": manifest.id, "clock": json.dumps(manifest.made)}
+        connection.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", facts.items())
+        connection.commit()
+        connection.execute("PRAGMA journal_mode = WAL")
+
+
+def look_up(folder: Path, snapshot: SiteSnapshot, name: str) -> tuple[Entry | None, str]:
+    """A URL's entry, and robots.txt, without changing any file.
+
+    They come from the catalogue if that continues from the snapshot, and else from its index.
+    """
+    live = f"{(folder / CATALOGUE_FILE).absolute().as_uri()}?mode=ro"
+    copy = f"{snapshot.index.absolute().as_uri()}?mode=ro&immutable=1"
+    for uri in (live, copy):
+        with suppress(sqlite3.Error), closing(sqlite3.connect(uri, uri=True)) as connection:
+            facts = dict(connection.execute("SELECT * FROM facts"))
+            if uri is copy or facts.get("snapshot") == snapshot.manifest.id:
+                row = connection.execute("SELECT * FROM pages WHERE name = ?", (name,)).fetchone()
+                return entry_of(row) if row else None, facts.get("robots.txt", "")
+    raise SnapshotError(f"{snapshot.index}: is damaged; run `apache-adaptive mine`")
+
+
+def catalogue_is_damaged(folder: Path) -> bool:
+    try:
+        check_integrity(folder / CATALOGUE_FILE)
+    except sqlite3.DatabaseError as error:
+        return is_damage(error)
+    return False

@@ -1,165 +1,225 @@
-"""A polite crawl: one request at a time, at most half the time, most visited pages first."""
+"""Fetching the URLs that are due, and following up on what they show."""
 
-import heapq
+import math
 import time
-from collections.abc import Callable, Collection, Iterable
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import closing
+from itertools import islice
 
 from ..config import Settings, Site
+from ..config.values import MINUTE
+from ..disk import has_room
 from ..errors import FetchError
 from ..logs.pages import PageRules
-from .catalogue import DOUBTED, Catalogue, Entry
-from .reach import MOST_CLICKS, fetchable, home_is_open, reachable
-from .robots_txt import RobotsTxt
+from .admission import Admission, prune
+from .catalogue import Catalogue, Entry
+from .pacing import Pacer, Work
+from .reach import MOST_CLICKS, fetchable, home_chain, home_is_open, reachable
+from .robots_txt import RobotsTxt, fetch_robots_txt
+from .schedule import RENEW_AFTER, Schedule
 from .stranger import Proof, Stranger
 from .verdicts import SITEMAP, Examiner, State, Verdict
 
-_ROBOTS_TXT_BYTES = 500 << 10
+_ROBOTS_TXT_SECONDS = MINUTE
 _FAILURES_IN_A_ROW = 5
-_RETRY_SECONDS = 300
-_SECONDS_FOR_DOUBTS = 5
-# On a large site, rechecks slow down to one page in this many seconds.
-_SECONDS_PER_RECHECK = 2
+# How many URLs one change leads to. Those that have changed too lead further.
+_FOLLOWED_UP = 20
 
 
 class Crawl:
-    """`visitors` gives a page's popularity. `unlinked` pages need no link to be fetched."""
+    """Call `plan` before any work."""
 
-    def __init__(
-        self,
-        settings: Settings,
-        site: Site,
-        catalogue: Catalogue,
-        visitors: Callable[[str], float],
-        unlinked: Collection[str],
-    ) -> None:
-        self._settings, self._site, self._catalogue = settings, site, catalogue
-        self._visitors, self._unlinked = visitors, unlinked
+    def __init__(self, settings: Settings, site: Site, catalogue: Catalogue, pacer: Pacer) -> None:
+        self._settings, self._site, self._catalogue, self._pacer = settings, site, catalogue, pacer
         self._rules = PageRules(site.pages, settings.mount)
-        self._interval = max(site.crawl.recheck, _SECONDS_PER_RECHECK * len(catalogue.by_id))
-        self._queue: list[tuple[float, float, int, int]] = []
-        self._clicks: dict[int, int] = {}
-        self._stale_before = self._deadline = 0.0
+        self.schedule = Schedule(catalogue, site.crawl.recheck)
+        self.views: Mapping[str, int] = {}
+        self.unlinked: Collection[str] = ()
+        self.stale_before = 0.0
+        self.is_planned = False
+        # Since the last snapshot: a page has stopped being public; one that was about to lapse
+        # has been confirmed; anything has been fetched.
+        self.has_withdrawn = self.has_renewed = self.has_fetched = False
+        self._robots_txt_read, self._failures = -math.inf, 0
+        self.set_clock(time.time())
 
-    def doubt(self, names: Iterable[str]) -> None:
-        """Refetch these first. A name that the crawl has not found by itself is ignored."""
-        for entry in filter(None, map(self._catalogue.by_name.get, names)):
-            if entry.state in (State.OPEN, State.NOINDEX):
-                self._catalogue.mark(entry, DOUBTED)
-        self._catalogue.commit()
+    def set_clock(self, wall: float) -> None:
+        """Until the next call, the crawl's time passes steadily whatever the wall clock does."""
+        self._clock_offset = wall - time.monotonic()
 
-    def run(self, seconds: float, recheck_all: bool) -> bool:
-        """Returns whether work is left. Raises FetchError if the site stops answering."""
-        self._deadline = time.monotonic() + seconds
-        self._stale_before = time.time() - (0 if recheck_all else self._interval)
-        try:
-            self._plan()
-            was_proven = self._catalogue.facts.get("proof") == Proof.STRANGER
-            if was_proven and not self._has_work_now():
-                return bool(self._queue)
-            with closing(Stranger(self._settings, self._site)) as stranger:
-                proof, problem = stranger.prove()
-                self._catalogue.set_fact("proof", proof)
-                self._catalogue.set_fact("problem", problem or "")
-                if proof is Proof.FAILED:
-                    return False
+    def now(self) -> float:
+        return self._clock_offset + time.monotonic()
+
+    def plan(self) -> None:
+        catalogue, most = self._catalogue, self._site.crawl.max_pages
+        for name in ("/", *catalogue.facts.get("sitemaps", "").split(), *self.unlinked):
+            catalogue.add(name)
+        clicks = reachable(catalogue, self._rules, self.unlinked)
+        # While the home page is away, all else is out of reach, but is kept for its return.
+        if home_is_open(catalogue) and not len(clicks) == len(catalogue.by_id) <= most:
+            prune(catalogue, clicks, most)
+            clicks = {number: n for number, n in clicks.items() if number in catalogue.by_id}
+        self._allowed = fetchable(catalogue, self._rules)
+        self._admission = Admission(catalogue, clicks, most)
+        self._in_order: list[str] = []
+        self.is_planned = True
+        self.schedule.plan(clicks, self.views, self.now(), self.stale_before)
+
+    def want(self, entry: Entry, due: float) -> None:
+        """Has it fetched ahead of its turn."""
+        if entry.id in self.schedule.clicks and due < (entry.wanted or math.inf):
+            self._catalogue.update(entry, wanted=due)
+            self.schedule.hurry(entry)
+
+    def roots(self) -> list[Entry]:
+        """Where a site first shows that it has changed: the home page and the sitemaps."""
+        maps = (each for name, each in self._catalogue.by_name.items() if name.startswith(SITEMAP))
+        return [*home_chain(self._catalogue), *islice(maps, _FOLLOWED_UP)]
+
+    def seconds_until_work(self, kinds: Iterable[Work]) -> float:
+        return min(map(self._seconds_until, kinds))
+
+    def run(self, kinds: Collection[Work], seconds: float) -> None:
+        """Works for about this long at most. Raises FetchError if the site cannot be crawled."""
+        deadline, self._started = time.monotonic() + seconds, self.now()
+        with closing(Stranger(self._settings, self._site)) as stranger:
+            self._prove(stranger)
+            if self._catalogue.facts["proof"] != Proof.FAILED:
                 examiner = Examiner(self._site, self._rules, stranger)
-                delay = self._read_robots_txt(stranger, examiner)
-                self._plan()
-                self._work(examiner, delay)
-            self._drop_unreachable()
-        finally:
-            self._catalogue.commit()
-        return bool(self._queue)
+                self._read_robots_txt(stranger, examiner)
+                self._work(examiner, kinds, deadline)
 
-    def _plan(self) -> None:
-        for name in ("/", *self._catalogue.facts.get("sitemaps", "").split(), *self._unlinked):
-            self._catalogue.add(name)
-        self._allowed = fetchable(self._catalogue, self._rules)
-        self._clicks, self._queue = reachable(self._catalogue, self._rules, self._unlinked), []
-        for number in self._clicks:
-            self._offer(self._catalogue.by_id[number])
+    def withdraw_doubted(self) -> None:
+        """For when the fetch that would decide cannot be made."""
+        for entry in self._catalogue.by_id.values():
+            if entry.doubted:
+                self._end_lease(entry)
 
-    def _offer(self, entry: Entry) -> None:
-        if entry.checked < self._stale_before:
-            # Doubted pages, then new ones, then those checked longest ago.
-            urgency = entry.checked // 60, -self._visitors(entry.name), self._clicks[entry.id]
-            heapq.heappush(self._queue, (*urgency, entry.id))
+    def _seconds_until(self, work: Work) -> float:
+        due = self.schedule.seconds_until(work, self.now())
+        return max(due, self._pacer.seconds_until_allowed(work))
 
-    def _has_work_now(self) -> bool:
-        """Doubted pages are looked at even when the budget is spent."""
-        extra = _SECONDS_FOR_DOUBTS if self._queue and self._queue[0][0] < 0 else 0
-        return bool(self._queue) and time.monotonic() < self._deadline + extra
-
-    def _work(self, examiner: Examiner, delay: float) -> None:
-        failures = 0
-        while self._has_work_now():
-            started = time.monotonic()
-            entry = self._catalogue.by_id[heapq.heappop(self._queue)[-1]]
-            try:
-                verdict = examiner.examine(entry.name, entry.etag, entry.modified)
-            except FetchError:
-                self._note_failure(entry)
-                if (failures := failures + 1) >= _FAILURES_IN_A_ROW:
-                    raise
-            else:
-                failures = 0
-                self._catalogue.mark(entry, time.time())
-                if verdict:
-                    self._catalogue.record(entry, verdict, self._entries(verdict.links))
-                self._discover(entry)
-            time.sleep(max(delay, min(time.monotonic() - started, 1)))
-
-    def _note_failure(self, entry: Entry) -> None:
-        """A passing error changes nothing, unless the page was already in doubt."""
-        if entry.checked == DOUBTED or entry.state is State.NEW:
-            links = list(filter(None, map(self._catalogue.by_id.get, entry.links)))
-            self._catalogue.record(entry, Verdict(State.FAILED), links)
-        self._catalogue.mark(entry, time.time() - max(0, self._interval - _RETRY_SECONDS))
-
-    def _entries(self, names: Iterable[str]) -> Iterable[Entry]:
+    def _prove(self, stranger: Stranger) -> None:
         catalogue = self._catalogue
-        for name in names:
-            if name in catalogue.by_name or len(catalogue.by_id) < self._site.crawl.max_pages:
-                yield catalogue.add(name)
+        proof, problem = stranger.prove()
+        catalogue.set_fact("problem", problem or "")
+        if proof != catalogue.facts.get("proof"):
+            catalogue.set_fact("proof", proof)
+            catalogue.new_version()
+            self.has_withdrawn = True
+        # What some other server has answered says nothing of what Apache shows a stranger.
+        if proof is not Proof.FAILED and catalogue.facts.get("fetched as", proof) != proof:
+            for entry in catalogue.by_id.values():
+                self._end_lease(entry)
+            catalogue.read_all_again()
+            self.plan()
+        if proof is not Proof.FAILED:
+            catalogue.set_fact("fetched as", proof)
+
+    def _read_robots_txt(self, stranger: Stranger, examiner: Examiner) -> None:
+        catalogue, known = self._catalogue, self._catalogue.facts.get("robots.txt")
+        if time.monotonic() < self._robots_txt_read + _ROBOTS_TXT_SECONDS:
+            return
+        text, problem = fetch_robots_txt(stranger, examiner, known)
+        self._robots_txt_read = time.monotonic()
+        robots = RobotsTxt(text)
+        self._pacer.crawl_delay = robots.delay
+        catalogue.set_fact("robots.txt problem", problem or "")
+        if text != known:
+            listed = (examiner.local_target("/", url) for url in [*robots.sitemaps, "/sitemap.xml"])
+            catalogue.set_fact("robots.txt", text)
+            catalogue.set_fact("sitemaps", " ".join(SITEMAP + url for url in listed if url))
+            catalogue.new_version()
+            self.has_withdrawn = True
+            self.plan()
+
+    def _work(self, examiner: Examiner, kinds: Collection[Work], deadline: float) -> None:
+        while ready := [work for work in kinds if not self._seconds_until(work)]:
+            time.sleep(self._pacer.seconds_of_pause())
+            work, entry = self.schedule.take(ready)
+            self._failures = 0 if self._fetch(examiner, work, entry) else self._failures + 1
+            # Some broken pages must not hold up the others, but a site that is down is left alone.
+            if self._failures >= _FAILURES_IN_A_ROW:
+                time.sleep(self._pacer.seconds_of_pause())
+                if not self._fetch(examiner, work, home := self._catalogue.add("/")):
+                    raise FetchError(home.error)
+                self._failures = 0
+            if time.monotonic() + self._pacer.seconds_of_pause() > deadline:
+                return
+
+    def _fetch(self, examiner: Examiner, work: Work, entry: Entry) -> bool:
+        """Returns whether the site answered."""
+        catalogue, started, self.has_fetched = self._catalogue, self.now(), True
+        try:
+            verdict = examiner.examine(entry.name, entry.etag, entry.modified)
+        except FetchError as error:
+            self._note_failure(entry, str(error), started)
+            return False
+        finally:
+            self._pacer.spend(work, self.now() - started)
+        self.has_renewed |= entry.confirmed < started - RENEW_AFTER
+        catalogue.update(
+            entry, checked=started, confirmed=started, wanted=0, doubted=False, failures=0
+        )
+        if verdict:
+            self._record(entry, verdict, work)
+        return True
+
+    def _note_failure(self, entry: Entry, error: str, now: float) -> None:
+        """An error confirms nothing, so the lease runs on. For a doubted page, it ends."""
+        if entry.state is State.NEW:
+            self._catalogue.record(entry, Verdict(State.FAILED), ())
+        if entry.doubted:
+            self._end_lease(entry)
+        self._catalogue.update(
+            entry, checked=now, wanted=0, failures=entry.failures + 1, error=error
+        )
+
+    def _end_lease(self, entry: Entry) -> None:
+        if entry.confirmed:
+            self._catalogue.update(entry, confirmed=0)
+            self.has_withdrawn = True
+
+    def _record(self, entry: Entry, verdict: Verdict, work: Work) -> None:
+        catalogue, before, linked = self._catalogue, entry.state, set(entry.links)
+        clicks = self.schedule.clicks.get(entry.id, 0) + 1
+        names = (
+            n for n in verdict.links if n in catalogue.by_name or self._admission.admits(n, clicks)
+        )
+        catalogue.record(entry, verdict, map(catalogue.add, names))
+        self._discover(entry)
+        if before is State.OPEN and entry.state is not State.OPEN:
+            self.has_withdrawn = True
+            self._follow_up(self._neighbours(entry))
+            self._follow_up(each for each in catalogue.by_id.values() if entry.id in each.links)
+        elif work is Work.PROMPT and before is not State.NEW:
+            added = (each for each in catalogue.targets_of(entry) if each.id not in linked)
+            if has_room(self._settings.site_dir(self._site.name)):
+                self._follow_up(each for each in added if each.state is State.NEW)
+            if entry in self.roots():
+                self._follow_up(filter(None, map(catalogue.by_id.get, linked - set(entry.links))))
+
+    def _follow_up(self, entries: Iterable[Entry]) -> None:
+        unchecked = (each for each in entries if each.checked < self._started)
+        for entry in islice(unchecked, _FOLLOWED_UP):
+            self.want(entry, self.now())
+
+    def _neighbours(self, entry: Entry) -> list[Entry]:
+        """In alphabetical order, the pages of a folder and of its subfolders lie together."""
+        by_name = self._catalogue.by_name
+        if not self._in_order:
+            self._in_order = sorted(n for n, each in by_name.items() if each.state is State.OPEN)
+        at, reach = bisect_left(self._in_order, entry.name), _FOLLOWED_UP // 2
+        return [by_name[name] for name in self._in_order[max(0, at - reach) : at + reach]]
 
     def _discover(self, start: Entry) -> None:
-        pending = [start]
+        clicks, pending = self.schedule.clicks, [start]
         while pending:
             source = pending.pop()
-            clicks = self._clicks[source.id] + 1
-            for entry in filter(None, map(self._catalogue.by_id.get, source.links)):
-                if entry.id not in self._clicks and clicks <= MOST_CLICKS and self._allowed(entry):
-                    self._clicks[entry.id] = clicks
-                    self._offer(entry)
+            depth = clicks.get(source.id, MOST_CLICKS) + 1
+            for entry in self._catalogue.targets_of(source):
+                if entry.id not in clicks and depth <= MOST_CLICKS and self._allowed(entry):
+                    clicks[entry.id] = depth
+                    self.schedule.add_new(entry)
                     pending.append(entry)
-
-    def _read_robots_txt(self, stranger: Stranger, examiner: Examiner) -> float:
-        target: str | None = "/robots.txt"
-        for _ in range(3):
-            response = stranger.get(target or "", {}, lambda _: _ROBOTS_TXT_BYTES)
-            moved = response.headers.get("Location")
-            if not (target := moved and examiner.local_target("/", moved)):
-                break
-        if response.status >= 500:
-            raise FetchError(f"/robots.txt answered {response.status}")
-        text = response.body.decode(errors="replace") if response.status == 200 else ""
-        robots = RobotsTxt(text)
-        targets = (examiner.local_target("/", url) for url in [*robots.sitemaps, "/sitemap.xml"])
-        self._catalogue.set_fact("robots.txt", text)
-        self._catalogue.set_fact("sitemaps", " ".join(SITEMAP + url for url in targets if url))
-        return robots.delay
-
-    def _drop_unreachable(self) -> None:
-        """An entry that is out of reach but still linked is only emptied, so links stay whole."""
-        catalogue = self._catalogue
-        if not home_is_open(catalogue):
-            return
-        in_reach = reachable(catalogue, self._rules, self._unlinked).keys()
-        linked = set[int]().union(*(catalogue.by_id[number].links for number in in_reach))
-        for entry in [catalogue.by_id[number] for number in catalogue.by_id.keys() - in_reach]:
-            if entry.id not in linked:
-                catalogue.remove(entry)
-            elif entry.state is not State.NEW:
-                catalogue.record(entry, Verdict(State.NEW), ())
-                catalogue.mark(entry, 0)

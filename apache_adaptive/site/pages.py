@@ -1,10 +1,12 @@
-"""The pages that may be shown to visitors, as a snapshot carries them."""
+"""The pages that the crawl has found public. `visibility.py` says which may be shown now."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
-CLOSED = "a stranger cannot open the home page, so the whole site counts as private"
+import numpy as np
+
+from ..arrays import Floats
 
 
 @dataclass(frozen=True)
@@ -12,17 +14,14 @@ class PublicPages:
     """Parallel columns, with the pages nearest the home page first.
 
     ids: each page's row in the text index.
-    proven: the crawl was seen as a stranger. Without that, visitors are shown nothing.
-    closed: a stranger cannot open the home page.
+    confirmed: when a fetch last found each page open, in seconds since 1970.
     """
 
-    names: tuple[str, ...] = ()
+    names: Sequence[str] = ()
     titles: Sequence[str] = ()
     snippets: Sequence[str] = ()
-    ids: tuple[int, ...] = ()
-    proven: bool = False
-    closed: bool = False
-    problem: str | None = None
+    ids: Sequence[int] = ()
+    confirmed: Floats = field(default_factory=lambda: np.zeros(0))
 
     @cached_property
     def position(self) -> dict[str, int]:
@@ -32,5 +31,11 @@ class PublicPages:
     def position_of_id(self) -> dict[int, int]:
         return dict(zip(self.ids, range(len(self.ids)), strict=True))
 
-    def title_of(self, name: str) -> str | None:
-        return self.titles[self.position[name]] if name in self.position else None
+    def only(self, positions: Sequence[int]) -> "PublicPages":
+        return PublicPages(
+            names=[self.names[at] for at in positions],
+            titles=[self.titles[at] for at in positions],
+            snippets=[self.snippets[at] for at in positions],
+            ids=[self.ids[at] for at in positions],
+            confirmed=self.confirmed[list(positions)],
+        )

@@ -3,9 +3,14 @@
 import re
 from urllib.parse import unquote
 
+from ..errors import FetchError
 from ..logs.agents import OWN_AGENT
+from .stranger import Stranger
+from .verdicts import Examiner
 
 _LONGEST_DELAY = 10.0
+# The least that the RFC asks a crawler to follow, and to read.
+_MOST_REDIRECTS, _MOST_BYTES = 5, 500 << 10
 
 
 class RobotsTxt:
@@ -14,13 +19,13 @@ class RobotsTxt:
         groups: dict[str, list[tuple[str, str]]] = {}
         agents: list[str] = []
         in_rules = False
-        for line in text.lstrip("\ufeff").splitlines():
+        for line in re.split("[\r\n]", text.lstrip("\ufeff")):
             key, _, value = (part.strip() for part in line.partition("#")[0].partition(":"))
             key = key.lower()
             if key == "sitemap":
                 self.sitemaps.append(value)
             elif key == "user-agent":
-                agents, in_rules = [*([] if in_rules else agents), value.lower()], False
+                agents, in_rules = [*([] if in_rules else agents), _product(value)], False
                 groups.setdefault(agents[-1], [])
             elif key in ("allow", "disallow", "crawl-delay"):
                 in_rules = True
@@ -37,6 +42,45 @@ class RobotsTxt:
     def allows(self, name: str) -> bool:
         name = unquote(name)
         return next((allowed for allowed, match in self._rules if match(name)), True)
+
+
+def fetch_robots_txt(
+    stranger: Stranger, examiner: Examiner, known: str | None
+) -> tuple[str, str | None]:
+    """The rules to follow, and what went wrong if those are the last good ones, `known`.
+
+    Raises FetchError if there are none to go by: nothing may then be fetched.
+    """
+    try:
+        return _download(stranger, examiner, has_rules=bool(known)), None
+    except FetchError as error:
+        if known is None:
+            raise FetchError(f"{error}, so nothing may be fetched") from None
+        return known, f"{error}; the crawl keeps to the rules that it last read there"
+
+
+def _download(stranger: Stranger, examiner: Examiner, has_rules: bool) -> str:
+    target = "/robots.txt"
+    for _ in range(_MOST_REDIRECTS + 1):
+        response = stranger.get(target, {}, lambda _: _MOST_BYTES)
+        status = response.status
+        if 200 <= status < 300:
+            return response.body.decode(errors="replace")
+        is_passing = status >= 500 or status in (408, 429)
+        # A refusal means that there are no rules, but does not show that known ones have gone.
+        if is_passing or (has_rules and status in (401, 403)):
+            raise FetchError(f"/robots.txt answered {status}")
+        if status >= 400:
+            return ""
+        if not (moved := examiner.local_target(target, response.headers.get("Location", ""))):
+            raise FetchError("/robots.txt redirects off the site, where the crawl never goes")
+        target = moved
+    raise FetchError(f"/robots.txt redirects more than {_MOST_REDIRECTS} times")
+
+
+def _product(agent: str) -> str:
+    """Without a version or a comment."""
+    return re.split(r"[/\s]", agent.lower())[0]
 
 
 def _pattern(path: str) -> re.Pattern[str]:

@@ -12,7 +12,7 @@ from ..config import Settings, Site
 from ..errors import FetchError
 from ..logs.visitors import VisitorKeys
 from .fetching import Client, Response
-from .pages import CLOSED
+from .visibility import CLOSED
 
 STRANGER_ADDRESS = "192.0.2.1"  # Reserved for documentation, so no site has reason to trust it.
 CANARY_START = "apache-adaptive sees "

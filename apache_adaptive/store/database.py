@@ -125,3 +125,12 @@ class Database:
 def is_damage(error: Exception) -> bool:
     """Locks and full disks raise subclasses; only corruption raises DatabaseError itself."""
     return type(error) is sqlite3.DatabaseError
+
+
+def check_integrity(file: Path) -> None:
+    """Raises sqlite3.DatabaseError on damage. A new connection has no cache to hide it."""
+    uri = f"{file.absolute().as_uri()}?mode=rw"
+    with closing(sqlite3.connect(uri, _BUSY_SECONDS, uri=True)) as connection:
+        (finding,) = connection.execute("PRAGMA quick_check(1)").fetchone()
+    if finding != "ok":
+        raise sqlite3.DatabaseError("the file is damaged")

@@ -12,6 +12,10 @@ SHOWN_HOLDOUT = 7
 CLICK = 8
 CLICK_HOLDOUT = 9
 PROBE = 10  # sent by `doctor`
+EDIT = 11  # Some browser wrote to the site, which may therefore have changed.
+
+# Edits within this many seconds are one event.
+EDIT_SECONDS = 5
 
 # The visitor of an event that belongs to no one.
 NOBODY = 0

@@ -1,7 +1,6 @@
 """The default store: one SQLite file per UTC day, and a ledger beside them."""
 
 import os
-import shutil
 import sqlite3
 import time
 from collections import defaultdict
@@ -14,6 +13,7 @@ from operator import itemgetter
 from pathlib import Path
 from types import TracebackType
 
+from ..disk import require_room
 from ..errors import StoreError
 from . import kinds
 from .database import Database
@@ -38,7 +38,6 @@ _HISTORY = f"""
     ORDER BY time DESC, revision DESC LIMIT {HISTORY_LENGTH}
 """
 _MAX_OPEN_DAYS = 64
-_RESERVE_BYTES = 100 << 20
 _REMEMBERED_VISITORS = 4096
 _FIRST_DAY = date(1970, 1, 1)
 
@@ -71,7 +70,7 @@ class SqliteStore:
             if today != self._writing_day:
                 self._writing_day = today
                 self.close()  # Frees yesterday's cache.
-            self._leave_room()
+            require_room(self._folder)
             for day, sites in by_day(events).items():
                 self._ledger.index_cookie_holders(day, chain.from_iterable(sites.values()))
                 with self._day(day).transaction() as connection:
@@ -89,13 +88,6 @@ class SqliteStore:
                 if new and day != now() // DAY:
                     self._touch()
         return added
-
-    def _leave_room(self) -> None:
-        """The last of a disk belongs to the site."""
-        with suppress(FileNotFoundError):
-            total, _, free = shutil.disk_usage(self._folder)
-            if free < min(_RESERVE_BYTES, total // 20):
-                raise StoreError(f"{self._folder}: the disk is nearly full; free some space")
 
     def revisions(self) -> dict[str, dict[int, Revision]]:
         sites: dict[str, dict[int, Revision]] = defaultdict(dict)

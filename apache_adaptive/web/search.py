@@ -13,7 +13,7 @@ from .messages import Request, Response, as_json
 from .served import ServedSite
 
 if TYPE_CHECKING:
-    from ..search.searcher import Found
+    from ..search.searcher import Found, Searcher
 
 _PER_PAGE = 10
 _MISCELLANEOUS = "-"
@@ -33,8 +33,9 @@ class _Choice(NamedTuple):
 def page(served: ServedSite, request: Request) -> Response:
     text = request.query.get("q", "")
     try:
-        found, order = _search(served, request)
-        values = _page_values(served, request, found, order)
+        searcher = served.searcher
+        found, order = _search(served, searcher, request)
+        values = _page_values(served, searcher, request, found, order)
     except AdaptiveError as error:
         status, message = _failure(served, error)
         body = served.look.render("search.html", query=text[:LONGEST_QUERY], message=message)
@@ -44,7 +45,10 @@ def page(served: ServedSite, request: Request) -> Response:
 
 def search_json(served: ServedSite, request: Request) -> Response:
     try:
-        return as_json(served.searcher.as_json(*_search(served, request)))
+        searcher = served.searcher
+        found, order = _search(served, searcher, request)
+        _note_shown(served, found, order)
+        return as_json(searcher.as_json(found, order))
     except AdaptiveError as error:
         status, message = _failure(served, error)
         return as_json({"error": message})._replace(status=status)
@@ -55,13 +59,21 @@ def description(served: ServedSite, _: Request) -> Response:
     return Response(body, "application/opensearchdescription+xml; charset=utf-8")
 
 
-def _search(served: ServedSite, request: Request) -> tuple["Found", list[int]]:
-    found = served.searcher.search(Query.parse(request.query.get("q", "")))
+def _search(
+    served: ServedSite, searcher: "Searcher", request: Request
+) -> tuple["Found", list[int]]:
+    found = searcher.search(Query.parse(request.query.get("q", "")))
     current, history = served.visits.recall(served.site.name, served.visits.visitor(request))
     favoured: set[str] = set()
-    if served.advisor and (current or history):
-        favoured = {each.path for each in served.advisor.advise(current, history, MOST_SUGGESTIONS)}
+    if (advisor := served.advisor) and (current or history):
+        favoured = {each.path for each in advisor.advise(current, history, MOST_SUGGESTIONS)}
     return found, found.order(favoured)
+
+
+def _note_shown(served: ServedSite, found: "Found", positions: Sequence[int]) -> None:
+    """Another engine's results may be full URLs, and of other sites."""
+    names = (served.visibility.rules.name_of_text(found.hits[at].url) for at in positions)
+    served.note_shown(name for name in names if name and served.visibility.shows(name))
 
 
 def _failure(served: ServedSite, error: AdaptiveError) -> tuple[HTTPStatus, str]:
@@ -73,7 +85,7 @@ def _failure(served: ServedSite, error: AdaptiveError) -> tuple[HTTPStatus, str]
 
 
 def _page_values(
-    served: ServedSite, request: Request, found: "Found", order: Sequence[int]
+    served: ServedSite, searcher: "Searcher", request: Request, found: "Found", order: Sequence[int]
 ) -> dict[str, object]:
     query, words, choices = found.query, served.site.appearance.words, _choices(served, found)
     if not order:
@@ -87,13 +99,15 @@ def _page_values(
         fields = {"q": query.text, "group": group, "page": number if number > 1 else ""}
         return "?" + urlencode({name: value for name, value in fields.items() if value})
 
+    on_page = listed[(number - 1) * _PER_PAGE : number * _PER_PAGE]
+    _note_shown(served, found, on_page)
     results = [
         (
             hit.url,
             query.highlighted(hit.title),
-            query.highlighted(served.searcher.snippet(found, at)),
+            query.highlighted(searcher.snippet(found, at)),
         )
-        for at in listed[(number - 1) * _PER_PAGE : number * _PER_PAGE]
+        for at in on_page
         for hit in [found.hits[at]]
     ]
     summary = words.search_found.replace("{count}", str(len(listed))).replace("{query}", query.text)

@@ -3,96 +3,143 @@
 import logging
 import threading
 import time
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+import numpy as np
 
 from ..config import Settings, Site
 from ..errors import SnapshotError
 from ..model.advisor import Advisor
-from ..model.snapshot import LAPSED, Snapshots, read_snapshot
+from ..model.snapshot import Snapshots
+from ..site.shown import ShownPages
+from ..site.snapshot import SiteSnapshots
+from ..site.visibility import LEASE_HOURS, Visibility
+from ..store.snapshot_storage import SnapshotStorage
 from .look import Look
 from .visits import Visits
 
 if TYPE_CHECKING:
     from ..search.searcher import Searcher
 
+T = TypeVar("T")
+
 _LOOK_EVERY = 0.05
 _MANY_PAGES = 10_000
 _FRESH_SECONDS = 1
+_LAPSED = (
+    f"no page has been confirmed public in the last {LEASE_HOURS} hours, so none is shown; "
+    "see `apache-adaptive status`"
+)
 
 log = logging.getLogger(__name__)
 
 
+class _Latest(Generic[T]):
+    """One kind of snapshot, which is read again only when there is a new one."""
+
+    def __init__(self, storage: SnapshotStorage, read: Callable[[], T]) -> None:
+        self._storage, self._read = storage, read
+        self._newest: list[tuple[Path, int]] | None = None
+        self._snapshot: T | None = None
+
+    def get(self) -> T | None:
+        newest = [(folder, folder.stat().st_mtime_ns) for folder in self._storage.folders()[:1]]
+        if newest != self._newest:
+            try:
+                self._snapshot = self._read()
+            except SnapshotError as error:
+                self._snapshot = None
+                if newest:
+                    log.error("%s", error)
+            self._newest = newest
+        return self._snapshot
+
+
 class ServedSite:
-    """`advisor` is None unless there is a recent snapshot whose crawl was seen as a stranger."""
+    """`advisor` is None until some page may be shown, and the miner knows of the crawl."""
 
     def __init__(self, settings: Settings, site: Site, visits: Visits) -> None:
         self.settings, self.site, self.visits = settings, site, visits
         self.look = Look(settings, site)
+        self.visibility = Visibility(None, site, settings.mount)
         self.advisor: Advisor | None = None
-        self.is_closed = False
         self._searcher: Searcher | None = None
-        self._snapshots = Snapshots(settings.site_dir(site.name))
-        self._newest: tuple[Path, int] | None = None
+        folder = settings.site_dir(site.name)
+        usage, crawled = Snapshots(folder), SiteSnapshots(folder)
+        self._usage, self._crawled = _Latest(usage, usage.latest), _Latest(crawled, crawled.latest)
+        self._shown = ShownPages(folder)
+        self._decision = self.visibility
         self._loading = threading.Lock()
         self._next_look = 0.0
+
+    @property
+    def is_closed(self) -> bool:
+        snapshot = self.visibility.snapshot
+        return snapshot is not None and snapshot.manifest.closed
 
     @property
     def searcher(self) -> "Searcher":
         from ..search.searcher import Searcher, engine_of  # Only the search process needs scipy.
 
-        if self._searcher is None:
+        searcher, visibility, advisor = self._searcher, self.visibility, self.advisor
+        usage = advisor.snapshot if advisor else None
+        if searcher is None:
             self._engine = engine_of(self.site)
-        if self._searcher is None or self._searcher.advisor is not self.advisor:
-            self._searcher = Searcher(self.site, self.advisor, self._engine)
-        return self._searcher
+        if searcher is None or searcher.visibility is not visibility or searcher.usage is not usage:
+            searcher = self._searcher = Searcher(self.site, visibility, usage, self._engine)
+        return searcher
+
+    def note_shown(self, names: Iterable[str]) -> None:
+        """The crawler then checks that they are still public."""
+        self._shown.note(names)
 
     def refresh(self) -> None:
-        """One thread loads a new snapshot, while the others go on with the old one."""
-        if time.monotonic() >= self._next_look and self._loading.acquire(self.advisor is None):
-            if self._may_load_aside():
+        """While requests keep coming, one thread loads and the others go on with what is in hand.
+
+        After a quiet spell they all wait, as that may list a page which has long been private.
+        """
+        now = time.monotonic()
+        is_fresh = self.advisor is not None and now < self._next_look + _FRESH_SECONDS
+        if now >= self._next_look and self._loading.acquire(blocking=not is_fresh):
+            if is_fresh and len(self.visibility.pages.names) >= _MANY_PAGES:
                 with suppress(RuntimeError):  # No thread is to be had.
                     threading.Thread(target=self._catch_up, name="snapshot", daemon=False).start()
                     return
             self._catch_up()
 
-    def _may_load_aside(self) -> bool:
-        """A request waits on a small site, and after a quiet spell: the snapshot in hand may then
-        list a page that has long been private."""
-        if not self.advisor or len(self.advisor.snapshot.names) < _MANY_PAGES:
-            return False
-        return time.monotonic() < self._next_look + _FRESH_SECONDS
-
     def _catch_up(self) -> None:
-        advisor = self.advisor
         try:
-            advisor = self._newest_advisor()
+            self._follow_snapshots()
             if self.look.current_stamp() != self.look.stamp:
                 self.look = Look(self.settings, self.site)
         except OSError as error:
             log.error("%s", error)
+            self.advisor, self.visibility = None, Visibility(None, self.site, self.settings.mount)
         finally:
-            if advisor and advisor.snapshot.manifest.has_lapsed:
-                log.error("%s: %s", self.site.name, LAPSED)
-                advisor = None
-            self.advisor = advisor
-            self._next_look = time.monotonic() + _LOOK_EVERY * bool(advisor)
+            self._next_look = time.monotonic() + _LOOK_EVERY * bool(self.advisor)
             self._loading.release()
 
-    def _newest_advisor(self) -> Advisor | None:
-        folders = self._snapshots.folders()
-        newest = (folders[0], folders[0].stat().st_mtime_ns) if folders else None
-        if newest == self._newest:
-            return self.advisor
-        self._newest = newest
-        for folder in folders[:1] if self.advisor else folders:
-            try:
-                snapshot = read_snapshot(folder)
-            except SnapshotError as error:
-                log.error("%s", error)
-                continue
-            self.is_closed = snapshot.public.closed
-            is_usable = snapshot.public.proven and not self.is_closed
-            return Advisor(snapshot, self.site, self.settings.mount) if is_usable else None
-        return self.advisor
+    def _follow_snapshots(self) -> None:
+        visibility, usage, advisor = self._current_visibility(), self._usage.get(), self.advisor
+        if advisor and advisor.snapshot is usage and advisor.visibility is visibility:
+            return
+        if not (usage and usage.model.public.any() and visibility.shown.any()):
+            advisor = None
+        else:
+            advisor = Advisor(usage, visibility, self.site)
+        self.visibility, self.advisor = visibility, advisor
+
+    def _current_visibility(self) -> Visibility:
+        """The same object for as long as it shows the same pages, so that caches last."""
+        crawled, known = self._crawled.get(), self.visibility
+        if crawled is known.snapshot and not self._decision.has_expired:
+            return known
+        decision = self._decision = Visibility(crawled, self.site, self.settings.mount)
+        if crawled is known.snapshot and np.array_equal(decision.shown, known.shown):
+            return known
+        if decision.lapsed_count and not decision.leased.any():
+            log.error("%s: %s", self.site.name, _LAPSED)
+        return decision

@@ -111,6 +111,8 @@ def _offer(served: ServedSite, request: Request, viewing: str, limit: int) -> _O
         pages = tuple(advice for advice in pages if advice.path not in current)[:limit]
     else:
         pages = advisor.advise(current, history, limit)
+    # A reason may name the current page too.
+    served.note_shown([*(advice.path for advice in pages), *filter(None, [here])])
     outcomes = ["echo"] * bool(here) + [_arm("shown", served, visitor)] * bool(visitor and pages)
     return _Offer(pages, personalised, " ".join(outcomes))
 

@@ -151,9 +151,10 @@ def test_page_that_turns_private_disappears_but_one_banned_client_delists_nothin
 def test_refused_page_disappears_even_while_the_crawl_fails(rig):
     rig.write(sections()).start().mine()
     assert "/law/1.html" in rig.visitor().suggested("limit=50")
-    rules = "Redirect 503 /robots.txt\n<Files 1.html>\nRequire all denied\n</Files>"
+    rules = "<Files 1.html>\nRequire all denied\n</Files>"
     assert rig.write({".htaccess": rules}).visitor().get("/law/1.html").status == 403
     eventually(rig.events)
+    rig.write({".htaccess": "RedirectMatch 503 ^/(?!adaptive)"})
     rig.mine()
     suggested = rig.visitor().suggested("limit=50")
     assert "/law/2.html" in suggested and "/law/1.html" not in suggested
@@ -222,4 +223,4 @@ def test_old_snapshot_is_freed_without_waiting_for_the_collector(rig, request):
     request.addfinalizer(gc.enable)
     rig.cli("mine", "--full")
     served.refresh()
-    assert served.searcher.advisor.snapshot and old() is None
+    assert served.searcher.usage and old() is None

@@ -10,11 +10,11 @@ import pytest
 
 from apache_adaptive.admin.private_apache import free_port
 from apache_adaptive.config import load_settings
-from apache_adaptive.model.snapshot import read_snapshot
+from apache_adaptive.model import snapshot
 from apache_adaptive.store import kinds
 from apache_adaptive.web import served
 from apache_adaptive.web.visits import Visits
-from tests.logs_by_hand import backdate_snapshot, eventually
+from tests.logs_by_hand import clock_moved, eventually
 from tests.rig import SITE, Visitor, html, sections
 
 SAME_ORIGIN = {"Origin": f"http://{SITE}", "Content-Type": "application/x-www-form-urlencoded"}
@@ -103,16 +103,19 @@ def test_shared_cache_never_passes_on_a_page_or_a_cookie(rig, always):
         assert " " in people["art"].get("/art/1.html").header("X-Varnish")  # Site pages are cached.
 
 
-@pytest.mark.parametrize("seconds_left", [-1, 5])
-def test_nothing_is_shown_once_the_miner_has_been_away_too_long(rig, seconds_left):
-    rig.write(sections()).start().mine()
-    backdate_snapshot(rig.state, hours=36 - seconds_left / 3600)
+@pytest.mark.parametrize("seconds_left", [-1, 36])
+def test_nothing_is_shown_once_the_crawler_has_been_away_too_long(rig, seconds_left):
+    rig.write(sections()).start()
+    clock_moved(rig.cli, seconds_left - 36 * 3600)("mine")
     visitor = rig.visitor()
+    assert bool(visitor.suggested()) == (seconds_left > 0)
     eventually(lambda: not visitor.suggested())
-    eventually(lambda: "over 36 hours old" in rig.cli.run("status").stdout)
+    assert "the lease has lapsed on 22 of 22 pages" in rig.cli.run("status").stdout
+    assert "its lease has lapsed" in rig.cli("explain", "/art/")
+    assert rig.cli.json("search", "art")["results"] == []
     for target in ("", "fragment", "search?q=art", "search.json?q=art"):
         assert "/art/" not in visitor.get(f"/adaptive/{target}").text
-    assert "over 36 hours old" in rig.apache.error_log.read_text()
+    assert "in the last 36 hours" in rig.apache.error_log.read_text()
     rig.mine()
     assert visitor.suggested() and "/art/" in visitor.get("/adaptive/search?q=art").text
 
@@ -127,13 +130,13 @@ def test_large_snapshot_is_loaded_aside_only_while_requests_keep_coming(rig, mon
     (rig.docroot / "art/1.html").unlink()
     rig.mine()
 
-    loaders = []
+    loaders, read_snapshot = [], snapshot.read_snapshot
 
     def read(folder):
         loaders.append(threading.current_thread())
         return read_snapshot(folder)
 
-    monkeypatch.setattr(served, "read_snapshot", read)
+    monkeypatch.setattr(snapshot, "read_snapshot", read)
     monkeypatch.setattr(served, "_MANY_PAGES", 1)
     monkeypatch.setattr(served, "_FRESH_SECONDS", 30)
     site._next_look = time.monotonic() - age

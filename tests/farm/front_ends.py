@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from apache_adaptive.errors import SnapshotError
 from apache_adaptive.model.snapshot import Snapshots
+from apache_adaptive.site.snapshot import SiteSnapshots
 from apache_adaptive.store import kinds
 from tests.logs_by_hand import eventually
 from tests.rig import SITE, Rig, sections
@@ -42,6 +43,10 @@ def listed(rig):
 
 def snapshots(rig):
     return Snapshots(rig.state / "sites" / SITE)
+
+
+def crawled(rig):
+    return SiteSnapshots(rig.state / "sites" / SITE).latest()
 
 
 def manifest(rig):

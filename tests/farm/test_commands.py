@@ -11,6 +11,7 @@ from apache_adaptive.config import load_settings
 from apache_adaptive.errors import StoreError
 from apache_adaptive.mining.farm import Member
 from apache_adaptive.mining.miner import Plan, mine
+from apache_adaptive.mining.posts import Stage
 from apache_adaptive.store import SECOND, Interval, open_store
 from tests.farm.front_ends import status
 from tests.logs_by_hand import FIREFOX, START, Command, eventually, line, visits
@@ -112,12 +113,14 @@ def test_a_miner_that_has_lost_its_lock_cannot_publish(server, database, tmp_pat
     server("a")("import", "-", input=visits([["/a", "/b"]] * 5))
     settings = settings_in(tmp_path / "a")
     site = settings.site("default")
-    with Member(settings, None).serving() as member, member.holding(site) as relay:
-        with closing(open_store(settings)) as store:
-            mine(settings, site, store, store.revisions()["default"], Plan(1))
+    with (
+        Member(settings, None).serving() as member,
+        closing(open_store(settings)) as store,
+        pytest.raises(StoreError),
+        member.turn(site, Stage.MINER),
+    ):
+        mine(settings, site, store, Plan())
         query(database, "SELECT pg_terminate_backend(pid, 9000) FROM pg_locks WHERE objid > 0")
-        with pytest.raises(StoreError):
-            relay.send()
     assert query(database, "SELECT * FROM adaptive.snapshots") == []
 
 

@@ -1,7 +1,7 @@
 """Two real Apaches on one database."""
 
-from tests.farm.front_ends import listed, manifest, snapshots, status, via, watch_in_turn
-from tests.logs_by_hand import eventually, visits
+from tests.farm.front_ends import crawled, listed, manifest, status, via, watch_in_turn
+from tests.logs_by_hand import clock_moved, eventually, visits
 from tests.postgres import query
 from tests.rig import SITE, html
 
@@ -9,7 +9,7 @@ INDEX_PIECES = "SELECT xmin::text FROM adaptive.pieces WHERE file = 'index.sqlit
 
 
 def index_of(rig):
-    return snapshots(rig).folders()[0] / "index.sqlite"
+    return crawled(rig).index
 
 
 def make_private(rig, page):
@@ -64,13 +64,13 @@ def test_the_standby_takes_over_with_the_leaders_profiles_and_crawl(farm):
     make_private(leader, "/law/0.html")  # No line in the log gives this away.
     leader.mine()
     eventually(lambda: manifest(standby) == manifest(leader))
-    before, public = manifest(standby), snapshots(standby).latest().public.names
+    before, public = manifest(standby), crawled(standby).pages.names
     assert "/law/1.html" in public and "/law/0.html" not in public
 
     miners[0].kill()
     standby.visitor().browse(*paths[0])
     eventually(lambda: manifest(standby).sessions == 21)
-    assert snapshots(standby).latest().public.names == public
+    assert crawled(standby).pages.names == public
     ids = [{profile.id for profile in m.profiles.profiles} for m in (before, manifest(standby))]
     assert ids[0] and ids[0] == ids[1]
 
@@ -131,3 +131,16 @@ def test_forgetting_on_one_server_reaches_every_copy(farm):
     standby.cli("forget", "--cookie", visitor.cookies["adaptive_id"])
     eventually(lambda: not any(map(holds_key, farm)))
     assert not via(visitor, leader).suggestions()["personalised"]
+
+
+def test_what_a_standby_shows_is_checked_by_the_leader(farm):
+    leader, standby = farm
+    clock_moved(leader.cli, -600)("mine")
+    leader.watch()
+    eventually(lambda: status(leader.cli)["farm"]["leader"])
+    standby.watch()
+    eventually(lambda: manifest(standby))
+    make_private(leader, "/law/0.html")
+    assert "/law/0.html" in listed(standby)
+    eventually(lambda: "/law/0.html" not in crawled(standby).pages.names)
+    assert "/law/0.html" not in listed(standby)

@@ -11,7 +11,7 @@ from apache_adaptive.mining.corpus import update_corpus
 from apache_adaptive.model.snapshot import Snapshots
 from apache_adaptive.store import DAY, SECOND, kinds, open_store
 from tests.audiences import planted
-from tests.logs_by_hand import FIREFOX, START, backdate_snapshot, eventually, line, visits
+from tests.logs_by_hand import FIREFOX, START, line, visits
 
 
 def ids(cli):
@@ -139,18 +139,6 @@ def test_service_expires_reacts_repairs_and_otherwise_rests(cli, tmp_path):
         miner.terminate()
         miner.communicate()
     assert miner.returncode == 0
-
-
-def test_service_renews_an_old_snapshot_of_a_quiet_site(cli, tmp_path):
-    cli("import", "-", input=visits([["/a"]], time.time() - 999))
-    cli("mine")
-    backdate_snapshot(tmp_path / "state", hours=7)
-    snapshots = Snapshots(tmp_path / "state/sites/default")
-    with cli.start("mine", "--watch", stdout=subprocess.DEVNULL) as miner:
-        try:
-            eventually(lambda: snapshots.latest_manifest().hours_old < 1)
-        finally:
-            miner.terminate()
 
 
 def test_cookies_give_tighter_profiles_than_shared_addresses(cli):

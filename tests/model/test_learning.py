@@ -4,22 +4,23 @@ import random
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from apache_adaptive.config import MiningSettings
 from apache_adaptive.config.values import DAY
 from apache_adaptive.mining.evaluation import OURS, evaluate, ndcg, reciprocal_rank
 from apache_adaptive.mining.learning import choose_similarity, fresh_lesson
-from apache_adaptive.mining.survey import NO_SURVEY
 from apache_adaptive.model.building import Structure
 from apache_adaptive.model.evidence import Evidence
 from apache_adaptive.model.features import Visit
 from apache_adaptive.model.ranker import BUILT_IN_WEIGHTS, Ranker, Reason
 from apache_adaptive.model.tree import UrlTree
+from apache_adaptive.site.pages import PublicPages
 from tests.audiences import LAYOUTS, adjusted_rand, as_sessions, planted
 
 
 def structure(pages):
-    return Structure(pages, UrlTree(pages.names), NO_SURVEY.public, NO_SURVEY.links)
+    return Structure(pages, UrlTree(pages.names), PublicPages(), sparse.csr_matrix((0, 0)))
 
 
 def lesson_from(visits, visitors=None, **settings):

@@ -6,8 +6,9 @@ from contextlib import closing
 import pytest
 
 from apache_adaptive.errors import FetchError
-from apache_adaptive.model.snapshot import Snapshots
 from apache_adaptive.site.fetching import Client
+from apache_adaptive.site.snapshot import SiteSnapshots
+from apache_adaptive.site.stranger import STRANGER_ADDRESS, canary_text
 from tests.logs_by_hand import visits
 from tests.rig import html
 from tests.stub_server import stub_server
@@ -21,7 +22,7 @@ def crawl(cli, tmp_path):
         )
         server.seen.clear()
         cli("mine")
-        public = Snapshots(tmp_path / "state/sites/site").latest().public
+        public = SiteSnapshots(tmp_path / "state/sites/site").latest().pages
         return dict(
             zip(public.names, zip(public.titles, public.snippets, strict=True), strict=True)
         )
@@ -120,25 +121,14 @@ def test_sitemaps_lead_to_pages_and_shared_boilerplate_is_dropped(crawl):
 def test_rechecks_are_conditional_and_a_page_that_loses_its_link_drops_out(crawl, cli):
     pages = {"/": html("Home", links=["/a"]), "/a": html("A", links=["/b"]), "/b": html("Needle")}
 
-    def answer(request):
-        tag = f'"{hash(pages.get(request.path))}"'
-        status = (
-            404
-            if request.path not in pages
-            else 304
-            if request.headers["If-None-Match"] == tag
-            else 200
-        )
-        return status, {"ETag": tag}, pages[request.path] if status == 200 else ""
-
-    with stub_server(answer) as server:
+    with conditionally(pages) as server:
         assert crawl(server) == crawl(server)
         assert all(each.headers["If-None-Match"] for each in server.seen if each.path in pages)
         assert cli.json("search", "needle")["results"]
         pages["/a"] = html("A")
         assert list(crawl(server)) == ["/", "/a"] and not cli.json("search", "needle")["results"]
     done = cli.run("mine")
-    assert done.returncode == 0 and "cannot be reached" in done.stderr
+    assert done.returncode == 0 and "cannot be crawled" in done.stderr
 
 
 def test_most_visited_pages_come_first(crawl, cli, tmp_path):
@@ -190,3 +180,95 @@ def test_a_header_that_comes_and_goes_counts_on_an_unchanged_page(crawl):
         assert crawl(server) == {"/": ("A", "")}
         del headers["X-Robots-Tag"]
         assert crawl(server)["/"][1]
+
+
+def conditionally(pages):
+    """A server that has the canary, and answers 304 whenever it can."""
+
+    def answer(request):
+        if request.path == "/adaptive/canary":
+            return 200, {}, canary_text("site", STRANGER_ADDRESS)
+        if request.path not in pages:
+            return 404, {}, ""
+        tag = f'"{hash(pages[request.path])}"'
+        if request.headers["If-None-Match"] == tag:
+            return 304, {}, ""
+        return 200, {"ETag": tag}, pages[request.path]
+
+    return stub_server(answer)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "found"),
+    [
+        ("pages: {exclude: [/a]}", "", "/a"),
+        ("", "pages: {keep_query: [id]}", "/b?id=1"),
+        ("crawl: {max_pages: 3}", "", "/b"),
+    ],
+)
+def test_wider_settings_find_more_on_an_unchanged_site(crawl, before, after, found):
+    pages = {"/a": html("A"), "/b": html("B"), "/b?id=1": html("One")}
+    with conditionally(pages | {"/": html("Home", links=["/a", "/b?id=1"])}) as server:
+        assert found not in crawl(server, before) and found in crawl(server, after)
+
+
+def test_another_origin_shows_nothing_old_and_explain_changes_nothing(crawl, cli, tmp_path):
+    with serving({"/": html("Home")}) as server:
+        crawl(server)
+    (tmp_path / "config.yaml").write_text("sites: {site: {origin: 'http://127.0.0.1:9'}}")
+    before = {file: file.read_bytes() for file in tmp_path.glob("state/sites/site/*.sqlite*")}
+    assert f"the last crawl was of {server.url}" in cli("explain", "/")
+    assert cli.json("search", "home")["results"] == []
+    assert {
+        file: file.read_bytes() for file in tmp_path.glob("state/sites/site/*.sqlite*")
+    } == before
+
+
+def test_refresh_checks_the_named_pages_and_fetches_no_unlinked_one(crawl, cli):
+    others = {f"/z/{number}": html("Other") for number in range(40)}
+    pages = others | {"/a": html("A"), "/b": html("B"), "/secret": html("Secret")}
+    pages["/"] = html("Home", links=["/a", *others])
+    with conditionally(pages) as server:
+        crawl(server)
+        server.seen.clear()
+        pages |= {"/": html("Home", links=["/a", "/b", *others]), "/a": html("Zeppelins")}
+        lines = cli("refresh", "/a", f"{server.url}/b", "/secret").splitlines()
+        assert [line.split(":")[0] for line in lines] == [
+            *("/a is shown", "/b is shown", "/secret is not shown")
+        ]
+        assert cli.json("search", "zeppelin")["results"]
+        assert not {each.path for each in server.seen} & {"/secret", *others}
+        del pages["/z/39"]
+        assert cli("refresh") == "site: 42 public pages\n"
+    done = cli.run("refresh", "/a")
+    assert done.returncode == 1 and "/a is not shown" in done.stdout
+
+
+def zero_a_page(file):
+    with file.open("r+b") as stream:
+        stream.seek(file.stat().st_size // 2 // 4096 * 4096)
+        stream.write(bytes(4096))
+
+
+def truncate(file):
+    file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+
+
+@pytest.mark.parametrize("damage", [zero_a_page, truncate])
+@pytest.mark.parametrize(
+    "name",
+    ["catalogue.sqlite", "public/*/index.sqlite", "public/*/pages.npz", "snapshots/*/model.npz"],
+)
+def test_damage_to_a_derived_file_is_reported_and_heals(crawl, cli, tmp_path, name, damage):
+    pages = {f"/{number}": html(f"Page {number}") for number in range(60)}
+    with conditionally(pages | {"/": html("Home", links=pages)}) as server:
+        (tmp_path / "config.yaml").write_text("sites: {site: {}}")
+        cli("import", "-", input=visits([list(pages)[n % 50 :][:5] for n in range(300)]))
+        found = crawl(server)
+        server.seen.clear()
+        damage(max(tmp_path.glob(f"state/sites/site/{name}")))
+        assert "damaged" in (said := cli.run("status").stdout) or "cannot be read" in said
+        for command in (["explain", "/1"], ["search", "page"], ["sessions"], ["profiles"]):
+            cli.run(*command)  # None gives a traceback.
+        assert crawl(server) == found and len(cli.json("search", "page")["results"]) == 60
+        assert "site:" not in cli.run("status").stdout.partition("Pipe:")[0]

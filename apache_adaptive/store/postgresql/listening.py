@@ -1,7 +1,7 @@
 """Being woken by NOTIFY."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 
 from psycopg.waiting import Wait
@@ -17,19 +17,23 @@ _QUIET_SECONDS = 5
 
 
 @contextmanager
-def listening(url: str, channel: str, notified: Callable[[], None]) -> Iterator[None]:
-    """Outlasts outages. `notified` is also called on connecting, as news may have been missed."""
+def listening(url: str, channels: Mapping[str, Callable[[str], None]]) -> Iterator[None]:
+    """Calls each channel's function with the payloads, and outlasts outages.
+
+    It also calls it with an empty one on connecting, as news may have been missed.
+    """
     link, stopped = Link(url), threading.Event()
 
-    def notify(_: object = None) -> None:
+    def notify(channel: str, payload: str) -> None:
         if not stopped.is_set():
-            notified()
+            channels[channel](payload)
 
     def listen() -> None:
         with link.session() as session:
-            session.add_notify_handler(notify)
-            session.execute(f"LISTEN {channel}")
-            notify()
+            session.add_notify_handler(lambda note: notify(note.channel, note.payload))
+            for channel in channels:
+                session.execute(f"LISTEN {channel}")
+                notify(channel, "")
             while not stopped.wait(_PAUSE_SECONDS):
                 session.ready(Wait.R, _QUIET_SECONDS)
                 session.execute("SELECT")  # psycopg hands over notifications during a query.
@@ -41,7 +45,7 @@ def listening(url: str, channel: str, notified: Callable[[], None]) -> Iterator[
                     listen()
                 stopped.wait(_RETRY_SECONDS)
 
-    threading.Thread(target=run, name=channel, daemon=True).start()
+    threading.Thread(target=run, name="listener", daemon=True).start()
     try:
         yield
     finally:

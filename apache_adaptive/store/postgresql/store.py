@@ -143,7 +143,7 @@ class PostgresStore:
         return [Interval(*row) for row in rows]
 
     def watching(self, changed: Callable[[], None]) -> AbstractContextManager[None]:
-        return listening(self._url, EVENTS_CHANNEL, changed)
+        return listening(self._url, {EVENTS_CHANNEL: lambda _: changed()})
 
     def size(self) -> int:
         query = """

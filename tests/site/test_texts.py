@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apache_adaptive.model.texts import Texts, packed
+from apache_adaptive.site.texts import Texts, packed
 
 
 @given(st.lists(st.text()))

@@ -1,0 +1,36 @@
+"""The room that must stay free on the disk, and checksums that reveal damage."""
+
+import shutil
+import zlib
+from pathlib import Path
+
+from .errors import DiskFullError
+
+_RESERVE_BYTES, _RESERVE_SHARE = 100 << 20, 0.05
+_BYTES_AT_ONCE = 1 << 20
+
+
+def disk_space(folder: Path) -> tuple[int, int]:
+    """The size in bytes of the disk that the folder is or would be on, and how much is free."""
+    existing = next(path for path in (folder, *folder.parents) if path.exists())
+    total, _, free = shutil.disk_usage(existing)
+    return total, free
+
+
+def has_room(folder: Path, wanted_bytes: int = 0) -> bool:
+    """The last of a disk belongs to the site."""
+    total, free = disk_space(folder)
+    return free - wanted_bytes >= min(_RESERVE_BYTES, _RESERVE_SHARE * total)
+
+
+def require_room(folder: Path, wanted_bytes: int = 0) -> None:
+    if not has_room(folder, wanted_bytes):
+        raise DiskFullError(f"{folder}: the disk is nearly full; free some space")
+
+
+def checksum_of(file: Path) -> int:
+    checksum = 0
+    with file.open("rb") as stream:
+        while block := stream.read(_BYTES_AT_ONCE):
+            checksum = zlib.crc32(block, checksum)
+    return checksum

@@ -1,0 +1,47 @@
+"""Reasons to fetch a page ahead of its turn."""
+
+from collections.abc import Collection, Iterable
+
+from ..config.values import MINUTE
+from ..store import kinds
+from .catalogue import Catalogue
+from .crawl import Crawl
+from .traffic import News
+from .verdicts import State
+
+# However often a page is shown or the site is written to, a page is fetched only this often.
+_LEAST_INTERVAL = MINUTE
+# The store keeps some refusals only to the minute.
+_TIME_ROUNDING = MINUTE
+
+
+def prompt_shown(crawl: Crawl, catalogue: Catalogue, names: Iterable[str]) -> None:
+    for entry in filter(None, map(catalogue.by_name.get, names)):
+        crawl.want(entry, max(crawl.now(), entry.checked + _LEAST_INTERVAL))
+
+
+def prompt_news(crawl: Crawl, catalogue: Catalogue, news: News) -> None:
+    """A name that the crawl has not found by itself is never fetched."""
+    for name, when in news.doubts.items():
+        entry = catalogue.by_name.get(name)
+        if entry and entry.state in (State.OPEN, State.NOINDEX):
+            crawl.want(entry, crawl.now())
+            if when + _TIME_ROUNDING > entry.confirmed:
+                catalogue.update(entry, doubted=True)
+    if news.edited:
+        due = crawl.now() + kinds.EDIT_SECONDS  # The event also stands for edits yet to come.
+        for entry in crawl.roots():
+            crawl.want(entry, max(due, entry.checked + _LEAST_INTERVAL))
+
+
+def prompt_named(crawl: Crawl, catalogue: Catalogue, names: Collection[str]) -> None:
+    """For `refresh`. A page that is new to the crawl needs a public link, as any other."""
+    for name in names:
+        entry = catalogue.by_name.get(name)
+        if entry and entry.id in crawl.schedule.clicks:
+            catalogue.update(entry, etag="", modified="", doubted=True)
+            crawl.want(entry, crawl.now())
+        else:
+            folders = (name[: at + 1] for at, character in enumerate(name) if character == "/")
+            for source in (*crawl.roots(), *filter(None, map(catalogue.by_name.get, folders))):
+                crawl.want(source, crawl.now())
