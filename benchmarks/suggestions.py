@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from apache_adaptive.arrays import largest
-from apache_adaptive.config import UNNAMED_SITE, MiningSettings, Settings
+from apache_adaptive.config import UNNAMED_SITE, MiningSettings, Settings, Site
 from apache_adaptive.mining.baselines import Method, topped_up
 from apache_adaptive.mining.cache import current_corpus
 from apache_adaptive.mining.corpus import Corpus
@@ -90,7 +90,7 @@ def papers_method(training: Sessions, corpus: Corpus) -> Method:
 
 
 def scored(corpus: Corpus, sessions: Sessions) -> Evaluation:
-    count, structure = len(corpus.pages), structure_of(corpus)
+    count, structure = len(corpus.pages), structure_of(corpus, Site())
 
     def peers(training: Sessions) -> dict[str, Method]:
         return {"STAN": stan(training, count), "The paper, c = 25": papers_method(training, corpus)}

@@ -42,8 +42,10 @@ def planted(layout, audiences=6, sessions=1500, noise=0.0, seed=0, pages=24):
 
 def as_sessions(visits, visitors=None):
     pages = Vocabulary()
+    keys = np.array(visitors or range(len(visits)), dtype=np.int64)
     sessions = Sessions(
-        visitor=np.array(visitors or range(len(visits)), dtype=np.int64),
+        visitor=keys,
+        browser=keys,
         start=np.arange(len(visits)) * 60 * SECOND,
         length=np.array([len(visit) for visit in visits], dtype=np.int64),
         pages=np.array([pages[name] for visit in visits for name in visit], dtype=np.int32),

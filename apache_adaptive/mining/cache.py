@@ -18,7 +18,7 @@ from ..store import Revision, Store
 from .corpus import Corpus, Update, update_corpus
 from .forgetting import CORPUS_FILE
 
-FORMAT = 1
+FORMAT = 2
 
 _SEEN_FILE = f"{CORPUS_FILE}.seen"
 _ALWAYS_REWRITTEN_BELOW = 100_000  # events
@@ -57,8 +57,10 @@ def load_corpus(site_dir: Path) -> Corpus | None:
                 pages=Vocabulary(header["pages"]),
                 events=Events(*arrays[:5]),
                 owner=arrays[5],
-                sessions=Sessions(*arrays[6:10]),
-                evidence=Evidence(epoch, half_life, *map(Counts, arrays[10::2], arrays[11::2])),
+                sessions=Sessions(*arrays[6:11]),
+                evidence=Evidence(
+                    epoch, half_life, *map(Counts, arrays[11::3], arrays[12::3], arrays[13::3])
+                ),
                 removed=header["removed"],
             )
     return None
@@ -73,8 +75,9 @@ def _save(corpus: Corpus, site_dir: Path) -> None:
     sessions, evidence = corpus.sessions, corpus.evidence
     arrays = [
         *corpus.events.columns(),
-        *(corpus.owner, sessions.visitor, sessions.start, sessions.length, sessions.pages),
-        *(array for table in evidence.tables() for array in (table.keys, table.values)),
+        corpus.owner,
+        *sessions.columns(),
+        *(array for table in evidence.tables() for array in table.columns()),
     ]
     header = {
         "format": FORMAT,

@@ -137,7 +137,12 @@ def _extended(known: Corpus, new: Events, cursor: Cursor, timeout: int) -> Corpu
     removed.subtract(removed_before)
 
     stale = _among(known.sessions.visitor, touched)
-    evidence = known.evidence.replacing(known.sessions[stale], fresh)
+    # A browser counts once, so the sessions of its other cookies are recounted with these.
+    browsers = np.concatenate([known.sessions.browser[stale], fresh.browser])
+    others = known.sessions[_among(known.sessions.browser, browsers) & ~stale]
+    evidence = known.evidence.replacing(
+        Sessions.joined([known.sessions[stale], others]), Sessions.joined([fresh, others])
+    )
     sessions = Sessions.joined([known.sessions[~stale], fresh])
     return Corpus(known.recipe, cursor, known.pages, events, owner, sessions, evidence, {**removed})
 

@@ -59,7 +59,7 @@ class Evaluation:
 def evaluate_site(settings: Settings, site: Site) -> Evaluation:
     with closing(open_store(settings)) as store:
         corpus = current_corpus(settings, site, store)
-    return evaluate(corpus.sessions, structure_of(corpus), site.mining, _MOST_CASES)
+    return evaluate(corpus.sessions, structure_of(corpus, site), site.mining, _MOST_CASES)
 
 
 def evaluate(

@@ -57,7 +57,7 @@ def _side(settings: Settings, site: Site, corpus: Corpus, owner: Ints) -> tuple[
     """Also returns each profile's page counts, scaled to unit length."""
     sessions, _ = split_sessions(corpus.events, owner, settings.sessions.timeout)
     evidence = Evidence.of(sessions, corpus.evidence.epoch, site.mining.half_life)
-    audiences = fresh_lesson(sessions, evidence, structure_of(corpus), site.mining).audiences
+    audiences = fresh_lesson(sessions, evidence, structure_of(corpus, site), site.mining).audiences
     count, copies = len(audiences.ids), audiences.per_set()
     apart = separation(audiences.space, audiences.of_set, count, copies)
     visits = page_counts(audiences.space.sets, audiences.of_set, copies, count)

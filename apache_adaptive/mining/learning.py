@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from ..arrays import Flags, Floats, run_starts
+from ..arrays import Flags, Floats
 from ..config import MiningSettings
 from ..model.audiences import Audiences, find_audiences
 from ..model.building import Structure, build_model
@@ -13,6 +13,7 @@ from ..model.cases import arrivals, cut_visits
 from ..model.evidence import Evidence
 from ..model.features import Model
 from ..model.profile import Profiles
+from ..model.ranker import BUILT_IN_WEIGHTS
 from ..model.space import PageSimilarity
 from ..model.training import fit_weights
 from ..model.tree import PathSimilarity
@@ -20,7 +21,9 @@ from ..model.usage import UsageSimilarity, tree_is_telling
 from ..sessions import Sessions
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.3, 16_000
-_CASES_PER_KIND, _CASES_PER_VISITOR = 8000, 20
+_CASES_PER_KIND, _CASES_PER_BROWSER = 8000, 20
+# With fewer, the weights would follow the habits of one or two people.
+_LEAST_BROWSERS = 10
 
 
 def choose_similarity(setting: str, evidence: Evidence, structure: Structure) -> str:
@@ -54,15 +57,17 @@ class Lesson:
         sessions, rng = self.sessions, np.random.default_rng(0)
         count = min(int(_HELD_OUT_SHARE * len(sessions)), _MOST_HELD_OUT)
         latest = sessions.by_time()[len(sessions) - count :]
+        if len(np.unique(sessions.browser[latest])) < _LEAST_BROWSERS:
+            return BUILT_IN_WEIGHTS
         earlier = np.ones(len(sessions), dtype=bool)
         earlier[latest] = False
-        theirs = np.isin(sessions.visitor, sessions.visitor[latest])
+        theirs = np.isin(sessions.browser, sessions.browser[latest])
         evidence = self.evidence.replacing(sessions[theirs], sessions[theirs & earlier])
-        # A few visits per visitor, so that nobody can steer the weights.
+        # A few visits per browser, so that nobody can steer the weights.
         latest = rng.permutation(latest)
-        order = np.argsort(visitor := sessions.visitor[latest], kind="stable")
-        nth = np.arange(count) - np.searchsorted(visitor[order], visitor[order])
-        latest = latest[np.sort(order[nth < _CASES_PER_VISITOR])]
+        order = np.argsort(browser := sessions.browser[latest], kind="stable")
+        nth = np.arange(count) - np.searchsorted(browser[order], browser[order])
+        latest = latest[np.sort(order[nth < _CASES_PER_BROWSER])]
         cases = (
             *islice(cut_visits(sessions, latest, rng), _CASES_PER_KIND),
             *islice(arrivals(sessions, latest), _CASES_PER_KIND // 2),
@@ -70,11 +75,14 @@ class Lesson:
         return fit_weights(self._model(evidence, earlier), cases)
 
     def _model(self, evidence: Evidence, included: Flags) -> Model:
-        visitor = np.cumsum(run_starts(self.sessions.visitor)) - 1
-        # Each visitor counts once, however often they come.
-        counted = self.audiences.per_set(included / np.bincount(visitor)[visitor])
+        _, browser, visits = np.unique(
+            self.sessions.browser, return_inverse=True, return_counts=True
+        )
+        # Each browser counts once, however often it comes.
+        counted = self.audiences.per_set(included / visits[browser])
+        newest = int(self.sessions.start[included].max(initial=0))
         return build_model(
-            evidence, self.audiences, counted, self.structure, self.settings.fuzzifier
+            evidence, self.audiences, counted, self.structure, self.settings.fuzzifier, newest
         )
 
 

@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from pathlib import Path
 
-import numpy as np
-
 from ..config import Settings, Site
 from ..errors import SnapshotError
 from ..model.audiences import find_audiences
@@ -104,7 +102,7 @@ def _learn(
     sessions, evidence, structure = (
         corpus.sessions,
         corpus.evidence,
-        structure_of(corpus, visibility),
+        structure_of(corpus, site, visibility),
     )
     before = previous.profiles if previous else Profiles()
     continued = previous if previous and previous.recipe == recipe and not full else None
@@ -141,8 +139,13 @@ def _learn(
         recipe=recipe,
         site_version=structure_version(visibility),
     )
-    visitors = evidence.visitors.dense(len(corpus.pages)).round().astype(np.int32)
-    snapshot = Snapshot(manifest, corpus.pages.names, lesson.model(), visitors)
+    model, visitors = lesson.model(), evidence.visitors(len(corpus.pages))
+    # The model has no use for a URL that only robots have asked for.
+    is_page = (model.public | (visitors > 0)).tolist()
+    names = [
+        name if wanted else "" for name, wanted in zip(corpus.pages.names, is_page, strict=True)
+    ]
+    snapshot = Snapshot(manifest, names, model, visitors)
     return snapshot, seconds, audiences.was_warm
 
 

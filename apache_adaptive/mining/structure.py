@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ..arrays import Sparse
+from ..config import Site
 from ..model.building import Structure
 from ..model.tree import UrlTree
 from ..site.pages import PublicPages
@@ -14,7 +15,7 @@ from ..site.visibility import Visibility
 from .corpus import Corpus
 
 
-def structure_of(corpus: Corpus, visibility: Visibility | None = None) -> Structure:
+def structure_of(corpus: Corpus, site: Site, visibility: Visibility | None = None) -> Structure:
     """Without `visibility`, it is that of the visited URLs alone."""
     public, links = PublicPages(), sparse.csr_matrix((0, 0))
     if visibility and visibility.snapshot and (shown := visibility.shown_positions()):
@@ -22,7 +23,9 @@ def structure_of(corpus: Corpus, visibility: Visibility | None = None) -> Struct
         links = links[shown][:, shown]
     for name in public.names:
         corpus.pages[name]  # Numbers the public pages that nobody has visited yet.
-    return Structure(corpus.pages, UrlTree(corpus.pages.names), public, links)
+    return Structure(
+        corpus.pages, UrlTree(corpus.pages.names), public, links, site.pages.min_visitors
+    )
 
 
 def structure_version(visibility: Visibility) -> str:

@@ -38,7 +38,7 @@ class Advisor:
         self.snapshot, self.visibility, self.rules = snapshot, visibility, visibility.rules
         self._words = site.appearance.words
         self._phrases = {reason: getattr(self._words, f"reason_{reason}") for reason in Reason}
-        self._public_only = not unchecked
+        self._public_only, self._least_visitors = not unchecked, site.pages.min_visitors
         self._numbers = snapshot.numbers
         # Remembered answers share one copy.
         self._texts = Memo(partial(_title_and_snippet, snapshot, visibility))
@@ -88,7 +88,7 @@ class Advisor:
     def _advice(self, suggestion: Suggestion, here: str, alone: bool) -> Advice:
         page, score, kind = suggestion
         name, (title, snippet) = self.snapshot.names[page], self._texts[page]
-        if kind is Reason.POPULAR and not self.snapshot.visitors[page]:
+        if kind is Reason.POPULAR and self.snapshot.visitors[page] < self._least_visitors:
             kind = Reason.EXPLORE
         phrase = self._phrases[kind]
         if kind is Reason.TOGETHER and alone:

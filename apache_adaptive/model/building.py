@@ -1,6 +1,6 @@
 """From evidence, audiences and the site's structure to the lists that the ranker reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 
@@ -24,16 +24,22 @@ _LONG_POPULAR_LENGTH = 300
 _DOUBT, _PAIR_DOUBT = 2.0, 20.0
 # The site's structure counts as this many visitors, and so decides the first days.
 _STRUCTURE = 30.0
+# What fewer browsers have done moves nothing that others see.
+_LEAST_SUPPORT = 2
 
 
 @dataclass(frozen=True)
 class Structure:
-    """What the site is like, whoever visits it. `links` is indexed like `public`."""
+    """What the site is like, whoever visits it. `links` is indexed like `public`.
+
+    min_visitors: how many a page needs to be popular, and a reason to speak of them.
+    """
 
     pages: Vocabulary
     tree: UrlTree
     public: PublicPages
     links: Sparse
+    min_visitors: int
 
     @cached_property
     def public_numbers(self) -> Ints:
@@ -46,36 +52,46 @@ def build_model(
     counted: Floats,
     structure: Structure,
     fuzzifier: float,
+    newest: int,
 ) -> Model:
-    """counted: how much each distinct session adds to its audience's list of pages."""
-    count, numbers = len(structure.pages), structure.public_numbers
+    """
+    counted: how much each distinct session adds to its audience's list of pages. All of one
+        browser's sessions together add at most 1.
+    newest: when the latest session began.
+    """
+    count, numbers, least = len(structure.pages), structure.public_numbers, structure.min_visitors
     public = np.zeros(count, dtype=bool)
     public[numbers] = True
-    links = _renumbered(structure.links, numbers, count)
-    popular, recent = _priors(evidence, numbers, links, count)
+    popular, recent = _priors(evidence, structure, newest)
+    visitors = evidence.visitors(count)
     # A URL that has only ever been refused or redirected is no page.
-    real = public | (evidence.visitors.dense(count) > 0)
-    later = evidence.later.matrix(count)
-    pairs, follows_two = _by_pair(evidence.next_two, count)
-    folder, folders = _folders(structure.tree, np.sqrt(popular) * (real + 9 * public))
+    real = public | (visitors > 0)
+    later = _cited(evidence.later, least).matrix(count)
+    pairs, follows_two = _by_pair(_cited(evidence.next_two, least), count)
+    # Without a crawl, the visited URLs are all there is to offer.
+    members = public if len(numbers) else real
+    folder, folders = _folders(structure.tree, np.where(members, np.sqrt(popular), 0))
     visits = page_counts(audiences.space.sets, audiences.of_set, counted, len(audiences.ids))
+    shared, visits = _shared_profiles(visits, least)
+    # These are cut before they are renumbered, as page numbers follow from who has visited what.
+    links = _shares(_telling_links(structure.links), doubt=0)
     matrices = [
-        _shares(evidence.next.matrix(count)),
+        _shares(_cited(evidence.next, least).matrix(count)),
         _shares(later),
         _shares(later.T.tocsr()),
-        _shares(_telling_links(links.copy()), doubt=0),
+        _renumbered(links, numbers, count),
         _shares(folders, doubt=0),
         _shares(follows_two, doubt=_PAIR_DOUBT),
         _shares(visits, length=_POPULAR_LENGTH),
         _popular_lists(popular + recent, real, public),
     ]
-    terms = audiences.space.page_terms(np.arange(count), audiences.medoid_sets)
+    terms = audiences.space.page_terms(np.arange(count), audiences.medoid_sets[shared])
     return Model(
         lists=Lists.stacked(matrices),
         sources=Sources(*accumulate((matrix.shape[0] for matrix in matrices[:-1]), initial=0)),
         folder=folder,
         pairs=pairs,
-        pair_doubt=_PAIR_DOUBT / (follows_two.sum(axis=1).A1 + _PAIR_DOUBT),
+        pair_doubt=_PAIR_DOUBT / (abs(follows_two).sum(axis=1).A1 + _PAIR_DOUBT),
         priors=np.log(np.stack([popular, recent]) * SHARPNESS + 1e-3, dtype=np.float32),
         profile_terms=np.stack(terms, axis=1, dtype=np.float32),
         public=public,
@@ -84,29 +100,51 @@ def build_model(
     )
 
 
-def _priors(evidence: Evidence, numbers: Ints, links: Sparse, count: int) -> tuple[Floats, Floats]:
+def _cited(counts: Counts, min_visitors: int) -> Counts:
+    """Without what one browser alone has done, and with the signs that `Lists` describes."""
+    shared = counts.shared_by(min(_LEAST_SUPPORT, min_visitors))
+    values = np.where(shared.support >= min_visitors, shared.values, -shared.values)
+    return replace(shared, values=values)
+
+
+def _shared_profiles(visits: Sparse, min_visitors: int) -> tuple[Ints, Sparse]:
+    """As `_cited`, for (profiles, pages). Returns the profiles that have any page left."""
+    # A sum above n needs more than n browsers.
+    support = np.maximum(1, np.ceil(visits.data - 1e-6)) * (visits.data > 0)
+    visits = visits.copy()
+    visits.data[support < min_visitors] *= -1
+    visits.data[support < min(_LEAST_SUPPORT, min_visitors)] = 0
+    visits.eliminate_zeros()
+    shared = np.flatnonzero(np.diff(visits.indptr))
+    return shared, visits[shared]
+
+
+def _priors(evidence: Evidence, structure: Structure, newest: int) -> tuple[Floats, Floats]:
     """Each page's share of all visitors, and of recent ones."""
+    count, numbers, least = len(structure.pages), structure.public_numbers, structure.min_visitors
     standing = np.zeros(count)
-    standing[numbers] = 1 / (10 + np.arange(len(numbers)))
-    standing *= 1 + np.log1p(np.asarray(links.sum(axis=0)).ravel())
+    linked_from = np.asarray(structure.links.sum(axis=0)).ravel()
+    standing[numbers] = (1 + np.log1p(linked_from)) / (10 + np.arange(len(numbers)))
     standing = (standing + 1e-6) / (standing + 1e-6).sum()
-    popular = evidence.popular.dense(count) + _STRUCTURE * standing
+    popular = evidence.popular.shared_by(least).dense(count) + _STRUCTURE * standing
     popular /= popular.sum()
-    recent = evidence.recent.dense(count)
+    recent = evidence.recent.shared_by(least).dense(count)
+    if least > 1:  # On a quiet day, the latest visitor would be all that is recent.
+        recent = np.maximum(0, recent - evidence.recent_weight(newest))
     return popular, (recent + 100 * popular) / (recent.sum() + 100)
 
 
 def _shares(counts: Sparse, doubt: float = _DOUBT, length: int = _LIST_LENGTH) -> Sparse:
-    """Each row's largest entries, as shares of the row."""
+    """Each row's largest entries, as shares of the row. Signs are kept, but do not count."""
     lengths, bounds, values = np.diff(counts.indptr), counts.indptr, counts.data
-    totals = np.asarray(counts.sum(axis=1)).ravel() + doubt
+    totals = np.asarray(abs(counts).sum(axis=1)).ravel() + doubt
     kept = np.repeat(lengths <= length, lengths)
     # Rows of about the same length are padded to one width and cut together.
     size_class = np.log2(np.maximum(lengths, 1)).astype(np.int64) + 1
     for bits in np.unique(size_class[lengths > length]):
         rows = np.flatnonzero((size_class == bits) & (lengths > length))
         within = np.arange(1 << bits)
-        padded = -values.take(bounds[rows, None] + within, mode="clip").astype(np.float32)
+        padded = -np.abs(values.take(bounds[rows, None] + within, mode="clip"), dtype=np.float32)
         padded[within >= lengths[rows, None]] = np.inf
         kept[bounds[rows, None] + np.argpartition(padded, length, axis=1)[:, :length]] = True
     lengths = np.minimum(lengths, length)
@@ -121,7 +159,7 @@ def _by_pair(counts: Counts, page_count: int) -> tuple[Ints, Sparse]:
     targets = (counts.keys & (MOST_PAGES - 1)).astype(np.int32)
     bounds = np.append(first, len(contexts))
     matrix = sparse.csr_matrix((counts.values, targets, bounds), (len(first), page_count))
-    common = np.add.reduceat(counts.values, first) > 2.5
+    common = np.add.reduceat(np.abs(counts.values), first) > 2.5
     return contexts[first[common]], matrix[common]
 
 
@@ -134,11 +172,11 @@ def _folders(tree: UrlTree, appeal: Floats) -> tuple[Ints, Sparse]:
     )
     members = np.concatenate([pages, pages[is_index]])
     folders = sparse.csr_matrix((appeal[members], (rows, members)), (len(used), len(pages)))
+    folders.eliminate_zeros()
     own = rows[: len(pages)].copy()
     # /topic/post/ has nothing under it, so its neighbours are those of /topic/.
-    alone = np.diff(folders.indptr)[own[is_index]] == 1
+    alone = np.diff(folders.indptr)[own[is_index]] <= 1
     own[pages[is_index][alone]] = rows[len(pages) :][alone]
-    folders.eliminate_zeros()
     return own, folders
 
 
@@ -151,7 +189,9 @@ def _telling_links(links: Sparse) -> Sparse:
     """A link that is on most pages is a menu, and says nothing about this one."""
     linked_from = np.asarray(links.sum(axis=0)).ravel()[links.indices]
     is_menu = linked_from > max(4, np.count_nonzero(np.diff(links.indptr)) / 2)
-    telling = sparse.csr_matrix((~is_menu / linked_from, links.indices, links.indptr), links.shape)
+    telling = sparse.csr_matrix(
+        (~is_menu / linked_from, links.indices, links.indptr), links.shape, copy=True
+    )
     telling.eliminate_zeros()
     return telling
 

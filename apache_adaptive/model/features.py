@@ -72,6 +72,14 @@ class Visit(NamedTuple):
     history: Sequence[Sequence[int]] = ()
 
 
+class Candidates(NamedTuple):
+    """pages: (k,). features: (16, k). citable: whether a reason may rest on each feature."""
+
+    pages: Ints
+    features: Floats
+    citable: Flags
+
+
 @dataclass(frozen=True)
 class Model:
     """
@@ -94,8 +102,8 @@ class Model:
     twin: Ints
     fuzzifier: float
 
-    def features(self, visit: Visit, popular_list: int) -> tuple[Ints, Floats]:
-        """The candidates (k,) and their features (16, k). Pages of this visit are left out."""
+    def features(self, visit: Visit, popular_list: int) -> Candidates:
+        """Pages of this visit are left out."""
         latest = list(dict.fromkeys(reversed(visit.current)))
         own = _own_pages(visit.history)
         leads = [
@@ -109,7 +117,8 @@ class Model:
         pages, values, lengths = self.lists.gather(numbers, own, habits)
         own_weights = (_OWN_SHARPNESS / SHARPNESS,) * 2
         per_entry = np.array((*columns, HISTORY, HABIT)).repeat(lengths)
-        values = np.array((*weights, *own_weights)).repeat(lengths) * values
+        is_citable = values > 0
+        values = np.array((*weights, *own_weights)).repeat(lengths) * np.abs(values)
 
         # Numbers the distinct pages without sorting, and without touching the rest of `slot`.
         slot, order = np.empty(len(self.folder), np.intp), np.arange(len(pages))
@@ -126,7 +135,9 @@ class Model:
         features = np.log(sums * SHARPNESS + 1)[:, :count]
         features[POPULAR:] = self.priors.take(candidates, axis=1)
         features[COMMONPLACE] = features[HISTORY] * features[RECENT]
-        return candidates, features
+        citable = np.zeros(sums.size, dtype=bool)
+        citable[cells[is_citable]] = True
+        return Candidates(candidates, features, citable.reshape(sums.shape))
 
     def _path_leads(self, latest: list[int]) -> list[Lead]:
         """`latest` holds the visit's distinct pages, newest first."""

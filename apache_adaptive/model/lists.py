@@ -12,7 +12,10 @@ _pack = struct.Struct("<if").pack
 
 
 class Lists:
-    """entries: page and value in 8 bytes each. List i spans bounds[i]:bounds[i + 1]."""
+    """entries: page and value in 8 bytes each. List i spans bounds[i]:bounds[i + 1].
+
+    A value is stored negative if too few visitors are behind it for a reason to speak of them.
+    """
 
     def __init__(self, bounds: Ints, entries: Ints) -> None:
         self.bounds, self.entries = bounds, entries

@@ -90,7 +90,7 @@ class Ranker:
         """Never a page of the current visit or in `taken`, nor two that look alike."""
         model, weights = self.model, self.weights[stage_of(visit)]
         needs_many = limit + len(visit.current) > 24
-        candidates, values = model.features(visit, 2 * public_only + needs_many)
+        candidates, values, citable = model.features(visit, 2 * public_only + needs_many)
         scores = weights @ values
         if public_only:
             scores[~model.public[candidates]] = -np.inf
@@ -99,6 +99,7 @@ class Ranker:
         parts = (_GROUPING * weights) @ values[:, best]
         if not visit.current:  # Where people start their visits is plain popularity.
             parts[_REASONS.index(Reason.FOLLOWS)] = 0
+        parts *= _GROUPING @ citable[:, best]
         reasons = np.where(parts.max(axis=0) > 0.1, parts.argmax(axis=0), -1).tolist()
         twin = model.twin.data
         looks = {twin[page] for page in (*visit.current[-20:], *taken)}

@@ -16,7 +16,7 @@ def fit_weights(model: Model, cases: Iterable[Case]) -> Floats:
     """`model` must have been built without the visits in `cases`."""
     examples: list[list[tuple[Floats, Floats]]] = [[] for _ in BUILT_IN_WEIGHTS]
     for case in cases:
-        candidates, features = model.features(case.visit, 0)
+        candidates, features, _ = model.features(case.visit, 0)
         # The next page matters most, and the rest of the visit a little.
         rest = 0.08 if case.visit.current else 1.0
         worth = {page: rest / rank**0.5 if rank else 1.0 for rank, page in enumerate(case.wanted)}

@@ -38,7 +38,7 @@ def build_report(settings: Settings, site: Site) -> Report:
         corpus, tallies = current_corpus(settings, site, store), store.tallies()
     sessions, snapshot = corpus.sessions, _latest_snapshot(settings, site)
     visibility = current_visibility(settings, site)
-    structure, names = structure_of(corpus), Names(site, visibility, corpus.pages.names)
+    structure, names = structure_of(corpus, site), Names(site, visibility, corpus.pages.names)
     profiles, over_time = _profiles(visibility, site, corpus, structure, snapshot, names)
     visitors, sample = count_visitors(sessions.visitor), _recent_visitors(sessions)
     evaluation = None

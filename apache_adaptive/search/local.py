@@ -28,9 +28,10 @@ _MENTIONS_TRIED = 8
 
 
 class LocalIndex:
-    def __init__(self, visibility: Visibility, usage: Snapshot | None) -> None:
+    def __init__(self, visibility: Visibility, usage: Snapshot | None, min_visitors: int) -> None:
         self._visibility, self._public, self._usage = visibility, visibility.pages, usage
         self._has_pages = bool(visibility.shown.any())
+        self._min_visitors = min_visitors
         self._most_visitors = int(usage.visitors.max(initial=0)) if usage else 0
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
@@ -69,6 +70,8 @@ class LocalIndex:
     def _hit(self, query: Query, at: int, relevance: float) -> Hit:
         name, title = self._public.names[at], self._public.titles[at]
         visitors = self._usage.visitors_of(name) if self._usage else 0
+        if visitors < self._min_visitors:
+            visitors = 0
         popularity = math.log1p(visitors) / math.log(2 + self._most_visitors)
         bonus = _TITLE_BONUS * _fit(query, title) + _POPULARITY_BONUS * popularity
         bonus += _NAME_BONUS * _fit(

@@ -49,7 +49,7 @@ class Searcher:
         self, site: Site, visibility: Visibility, usage: Snapshot | None, engine: Engine | None
     ) -> None:
         self.visibility, self.usage, self._site, self._engine = visibility, usage, site, engine
-        self._index = None if engine else LocalIndex(visibility, usage)
+        self._index = None if engine else LocalIndex(visibility, usage, site.pages.min_visitors)
         self._grouped = lru_cache(_REMEMBERED_QUERIES)(partial(_grouped, site))
 
     def search(self, query: Query) -> Found:

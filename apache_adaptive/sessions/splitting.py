@@ -14,20 +14,26 @@ from .events import Events
 
 @dataclass(frozen=True)
 class Sessions:
-    """One entry per session in `visitor`, `start` and `length`; `pages` holds all their views.
+    """`pages` holds all the sessions' views; the others have one entry per session.
 
-    A visitor's sessions are next to each other, oldest first.
+    A visitor's sessions are next to each other, oldest first. `browser` is the address key under
+    which the visitor first came. Cookies cost nothing, so all that share one count as one person
+    in whatever others get to see.
     """
 
     visitor: Ints
+    browser: Ints
     start: Ints
     length: Ints
     pages: Ints
 
     @classmethod
     def joined(cls, parts: Sequence["Sessions"]) -> "Sessions":
-        columns = ((part.visitor, part.start, part.length, part.pages) for part in parts)
-        return cls(*map(np.concatenate, zip(*columns, strict=True)))
+        columns = zip(*(part.columns() for part in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+    def columns(self) -> list[Ints]:
+        return [self.visitor, self.browser, self.start, self.length, self.pages]
 
     def __len__(self) -> int:
         return len(self.start)
@@ -36,7 +42,9 @@ class Sessions:
         length = self.length[rows]
         is_mask = rows.dtype == bool
         views = rows.repeat(self.length) if is_mask else spans(self.bounds[:-1][rows], length)
-        return Sessions(self.visitor[rows], self.start[rows], length, self.pages[views])
+        return Sessions(
+            self.visitor[rows], self.browser[rows], self.start[rows], length, self.pages[views]
+        )
 
     @cached_property
     def bounds(self) -> Ints:
@@ -57,7 +65,13 @@ class Sessions:
         """Only these views; a session left with none goes too."""
         length = np.bincount(self.session_of_view[views], minlength=len(self))
         left = length > 0
-        return Sessions(self.visitor[left], self.start[left], length[left], self.pages[views])
+        return Sessions(
+            self.visitor[left],
+            self.browser[left],
+            self.start[left],
+            length[left],
+            self.pages[views],
+        )
 
 
 def owners(events: Events) -> Ints:
@@ -88,9 +102,15 @@ def split_sessions(events: Events, owner: Ints, timeout: int) -> tuple[Sessions,
     kept = is_view & ~is_robot
     owner, time = owner[kept], time[kept]
     first = np.flatnonzero(_starts(owner, time, timeout))
-    return Sessions(
-        owner[first], time[first], np.diff(first, append=len(time)), page[kept]
-    ), removed
+    browser = _browsers(owner[first], events.address[rows[kept][first]])
+    length = np.diff(first, append=len(time))
+    return Sessions(owner[first], browser, time[first], length, page[kept]), removed
+
+
+def _browsers(visitor: Ints, address: Ints) -> Ints:
+    """For each session. A visitor without a cookie has no `address`, being an address key."""
+    is_first = run_starts(visitor)
+    return np.where(address != 0, address, visitor)[is_first][np.cumsum(is_first) - 1]
 
 
 def _by_owner_and_time(owner: Ints, time: Ints) -> Ints:

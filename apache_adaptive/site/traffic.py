@@ -60,7 +60,7 @@ def well_visited(store: Store, settings: Settings, site: Site, cursor: Cursor) -
     pages = Vocabulary()
     events = read_events(store, site.name, pages, cursor)
     sessions, _ = split_sessions(events, owners(events), settings.sessions.timeout)
-    views = np.stack([sessions.pages, sessions.visitor[sessions.session_of_view]])
+    views = np.stack([sessions.pages, sessions.browser[sessions.session_of_view]])
     visitors = np.bincount(np.unique(views, axis=1)[0])
     return [pages.names[page] for page in np.flatnonzero(visitors >= site.pages.min_visitors)]
 

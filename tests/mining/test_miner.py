@@ -46,8 +46,8 @@ def test_incremental_corpus_equals_a_recount(tmp_path):
             (sessions.start[at], [names[p] for p in sessions.pages_of(at)])
             for at in sessions.by_time()
         ]
-        visitors = corpus.evidence.visitors
-        counts = dict(zip((names[page] for page in visitors.keys), visitors.values, strict=True))
+        visitors = corpus.evidence.popular
+        counts = dict(zip((names[page] for page in visitors.keys), visitors.support, strict=True))
         return listed, counts, corpus.removed, len(corpus.evidence.later.keys)
 
     with closing(open_store(settings)) as store:

@@ -20,7 +20,7 @@ from tests.audiences import LAYOUTS, adjusted_rand, as_sessions, planted
 
 
 def structure(pages):
-    return Structure(pages, UrlTree(pages.names), PublicPages(), sparse.csr_matrix((0, 0)))
+    return Structure(pages, UrlTree(pages.names), PublicPages(), sparse.csr_matrix((0, 0)), 3)
 
 
 def lesson_from(visits, visitors=None, **settings):
@@ -74,6 +74,7 @@ def test_evidence_can_be_updated_exactly():
     for ours, direct in zip(
         updated.tables(), evidence(sessions[~changed | early]).tables(), strict=True
     ):
+        assert (ours.support == direct.support).all()
         assert (ours.keys == direct.keys).all() and ours.values == pytest.approx(direct.values)
 
 
