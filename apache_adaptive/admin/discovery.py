@@ -110,6 +110,11 @@ def uses_remoteip(config: HttpdConfig) -> bool:
     return not all(_is_ours(config, each) for each in config.server.direct("remoteipheader"))
 
 
+def our_address_header(config: HttpdConfig) -> str | None:
+    ours = (each for each in config.server.direct("remoteipheader") if _is_ours(config, each))
+    return next((each.words[0] for each in ours), None)
+
+
 def _is_ours(config: HttpdConfig, directive: Directive) -> bool:
     return directive.place.startswith(f"{config.defines.get('ADAPTIVE_CONF')}/")
 

@@ -12,7 +12,7 @@ from ..errors import AdaptiveError
 from ..mining.presence import last_run, service_is_running
 from ..report.health import check_health
 from ..store import DAY, Revision, Store, kinds, now, open_store
-from .discovery import find_sites, is_ambiguous, uses_remoteip, uses_usertrack
+from .discovery import find_sites, is_ambiguous, our_address_header, uses_remoteip, uses_usertrack
 from .httpd import HttpdConfig
 from .httpd_settings import shared_defines
 from .probing import Finding, check_site, send_probe
@@ -32,7 +32,8 @@ def check_apache(settings: Settings, httpd: HttpdConfig) -> Iterator[Finding]:
     )
     if is_active:
         wanted = shared_defines(settings, uses_remoteip(httpd))
-        stale = [name for name, value in wanted.items() if httpd.defines.get(name) != value]
+        given = {**httpd.defines, "ADAPTIVE_ADDRESS_HEADER": our_address_header(httpd)}
+        stale = [name for name, value in wanted.items() if given.get(name) != value]
         yield _either(
             not stale,
             "Apache has the same settings as the YAML",

@@ -43,9 +43,9 @@ class Stranger:
         self._site = site
         self._canary = f"{settings.mount}/canary"
         self._client = Client(site.origin, _SECONDS, site.connect)
-        # A site with its own header would pass the secret one on to its applications.
-        name = site.address_header or secret_header(VisitorKeys(settings))
-        self._headers = dict.fromkeys((name, "X-Forwarded-For"), STRANGER_ADDRESS)
+        self._settings = settings
+        names = filter(None, (site.address_header, "X-Forwarded-For"))
+        self._headers = dict.fromkeys(names, STRANGER_ADDRESS)
 
     def get(
         self, target: str, headers: Mapping[str, str], limit: Callable[[Message], int]
@@ -53,8 +53,11 @@ class Stranger:
         return self._client.get(target, {**self._headers, **headers}, limit)
 
     def prove(self) -> tuple[Proof, str | None]:
-        """The proof, and what to do about it. Raises FetchError if the site cannot say now."""
-        response = self._client.get(self._canary, self._headers)
+        """The proof, and what to do about it. Call it before `get`.
+
+        Raises FetchError if the site cannot say now.
+        """
+        response = self._ask_canary()
         text, url = response.body.decode("latin-1").strip(), f"{self._site.origin}{self._canary}"
         if response.status >= 500 or response.status == 429:
             raise FetchError(f"{url} answered {response.status}")
@@ -80,6 +83,18 @@ class Stranger:
             "site's final address (behind a proxy that ends TLS, start `connect` with http://), "
             "and run `apache-adaptive doctor`"
         )
+
+    def _ask_canary(self) -> Response:
+        """The secret header is sent only once our own handler has shown a need for it. A vhost
+        with a RemoteIPHeader of its own would pass it on to its applications."""
+        response = self._client.get(self._canary, self._headers)
+        text = response.body.decode("latin-1")
+        is_ours = text.startswith(CANARY_START)
+        is_stranger = text.startswith(canary_text("", STRANGER_ADDRESS))
+        if is_ours and not is_stranger and not self._site.address_header:
+            self._headers[secret_header(VisitorKeys(self._settings))] = STRANGER_ADDRESS
+            return self._client.get(self._canary, self._headers)
+        return response
 
     def close(self) -> None:
         self._client.close()
