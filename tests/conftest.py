@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 
 from apache_adaptive.admin.private_apache import find_apache, unprivileged_runtime
 from tests.logs_by_hand import FIREFOX, Command
-from tests.rig import Rig, open_folder
+from tests.rig import SITE, Rig, open_folder
 
 _scratch = tempfile.TemporaryDirectory()
 set_hypothesis_home_dir(_scratch.name)  # Not the checkout, where root would own the files.
@@ -47,7 +47,9 @@ def chromium():
     assert program, "Chromium is not installed"
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update"]
-        browser = playwright.chromium.launch(executable_path=program, args=quiet)
+        names = f"--host-resolver-rules=MAP {SITE} 127.0.0.1"
+        arguments = [*quiet, names, "--no-proxy-server"]
+        browser = playwright.chromium.launch(executable_path=program, args=arguments)
         yield browser
         browser.close()
 

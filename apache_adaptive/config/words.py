@@ -35,6 +35,7 @@ class Words:
     why_opted_out: str = "You have opted out, so your visits are not recorded."
     forget: str = "Forget me"
     opt_out: str = "Also stop recording my visits"
+    stop_recording: str = "Stop recording my visits"
     opt_in: str = "Record my visits again"
     forgotten: str = "Your history on this site has been erased."
     forget_failed: str = "Your history could not be erased just now. Please try again."

@@ -56,10 +56,13 @@ class Request:
         text = self.query.get(name, "")
         return min(int(text), most) if text.isdecimal() and len(text) < 10 else default
 
-    def form(self) -> dict[str, str]:
+    @property
+    def form_length(self) -> int:
         length = self.environ.get("CONTENT_LENGTH", "")
-        size = min(int(length), _MOST_FORM_BYTES) if length.isdecimal() else 0
-        return _fields(self.environ["wsgi.input"].read(size).decode("latin-1"))
+        return min(int(length), _MOST_FORM_BYTES) if length.isdecimal() else 0
+
+    def form(self) -> dict[str, str]:
+        return _fields(self.environ["wsgi.input"].read(self.form_length).decode("latin-1"))
 
 
 def is_included(environ: WSGIEnvironment) -> bool:

@@ -1,13 +1,18 @@
 """Forget me, opt out and opt in."""
 
 import logging
+import threading
 import time
 from collections import deque
+from concurrent.futures import Future
+from contextlib import closing
 from http import HTTPStatus
 
+from ..config import Settings
 from ..errors import AdaptiveError
 from ..logs.visitors import COOKIE_NAME, OPT_OUT_COOKIE
 from ..mining.forgetting import forget
+from ..store import open_store
 from .messages import Request, Response, plain, redirect
 from .served import ServedSite
 
@@ -15,8 +20,11 @@ from .served import ServedSite
 _OPT_OUT_SECONDS = 400 * 86_400
 # Each erasure is remembered for good, so their rate is limited, per process.
 _MOST_PER_MINUTE = 60
+# Apache gives up on the handler after five seconds.
+_ERASURE_SECONDS, _FORM_SECONDS = 3.5, 0.1
 
 _recent: deque[float] = deque(maxlen=_MOST_PER_MINUTE)
+_reading_a_form = threading.Lock()
 
 log = logging.getLogger(__name__)
 
@@ -24,20 +32,15 @@ log = logging.getLogger(__name__)
 def forget_me(served: ServedSite, request: Request) -> Response:
     if not request.is_same_origin:
         return plain(HTTPStatus.FORBIDDEN)
-    failed = served.site.appearance.words.forget_failed
-    if request.cookie:
-        if len(_recent) == _MOST_PER_MINUTE and time.monotonic() - _recent[0] < 60:
-            return plain(HTTPStatus.TOO_MANY_REQUESTS, failed)
-        _recent.append(time.monotonic())
-        try:
-            visitor = served.visits.keys.of_cookie(request.cookie)
-            forget(served.settings, served.visits.store, [visitor])
-        except AdaptiveError as error:
-            log.error("%s", error)
-            return plain(HTTPStatus.SERVICE_UNAVAILABLE, failed)
-    cookies = [_cookie(COOKIE_NAME, "", 0)]
-    if request.form().get("opt_out"):
-        cookies.append(_cookie(OPT_OUT_COOKIE, "1", _OPT_OUT_SECONDS))
+    opts_out = _wants_to_opt_out(request)
+    cookies = [_cookie(OPT_OUT_COOKIE, "1", _OPT_OUT_SECONDS)] if opts_out else []
+    if request.cookie is None:
+        return redirect(f"{served.settings.mount}/?notice=privacy", *cookies)
+    if failure := _erase(served, request.cookie):
+        # The cookie stays, so that another attempt can find the history.
+        body = served.look.render("forget_failed.html")
+        return Response(body, status=failure, headers=cookies)
+    cookies.append(_cookie(COOKIE_NAME, "", 0))
     return redirect(f"{served.settings.mount}/?notice=forgotten", *cookies)
 
 
@@ -45,6 +48,48 @@ def opt_in(served: ServedSite, request: Request) -> Response:
     if not request.is_same_origin:
         return plain(HTTPStatus.FORBIDDEN)
     return redirect(f"{served.settings.mount}/", _cookie(OPT_OUT_COOKIE, "", 0))
+
+
+def _wants_to_opt_out(request: Request) -> bool:
+    """A client can stall half-way through its form, so only one thread ever waits for one.
+
+    The built-in form is empty unless it opts out, which is therefore assumed of an unread one.
+    """
+    if not request.form_length:
+        return False
+    if not _reading_a_form.acquire(timeout=_FORM_SECONDS):
+        return True
+    try:
+        return bool(request.form().get("opt_out"))
+    except OSError:
+        return True
+    finally:
+        _reading_a_form.release()
+
+
+def _erase(served: ServedSite, cookie: str) -> HTTPStatus | None:
+    """Returns the status of a failure. A slow erasure goes on after the answer has been sent."""
+    if len(_recent) == _MOST_PER_MINUTE and time.monotonic() - _recent[0] < 60:
+        return HTTPStatus.TOO_MANY_REQUESTS
+    _recent.append(time.monotonic())
+    succeeded: Future[bool] = Future()
+    arguments = served.settings, served.visits.keys.of_cookie(cookie), succeeded
+    threading.Thread(target=_erase_visitor, args=arguments, name="forget").start()
+    try:
+        return None if succeeded.result(_ERASURE_SECONDS) else HTTPStatus.SERVICE_UNAVAILABLE
+    except TimeoutError:
+        return HTTPStatus.SERVICE_UNAVAILABLE
+
+
+def _erase_visitor(settings: Settings, visitor: int, succeeded: Future[bool]) -> None:
+    try:
+        with closing(open_store(settings)) as store:
+            forget(settings, store, [visitor])
+    except (AdaptiveError, OSError) as error:
+        log.error("%s", error)
+        succeeded.set_result(False)
+    else:
+        succeeded.set_result(True)
 
 
 def _cookie(name: str, value: str, seconds: int) -> tuple[str, str]:

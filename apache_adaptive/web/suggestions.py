@@ -34,7 +34,7 @@ class _Offer(NamedTuple):
 def page(served: ServedSite, request: Request) -> Response:
     offer, site = _offer(served, request, "", _ON_PAGE), served.site
     notice = request.query.get("notice")
-    if site.suggestions.default_url and not (offer.personalised or notice or request.has_opted_out):
+    if site.suggestions.default_url and not (notice or _needs_the_page(served, request)):
         return redirect(site.suggestions.default_url)._replace(status=HTTPStatus.FOUND)
     body = _page_body(
         served.look,
@@ -47,6 +47,11 @@ def page(served: ServedSite, request: Request) -> Response:
         days=-(-served.settings.sessions.retention // DAY),
     )
     return Response(body, outcome=offer.outcome)
+
+
+def _needs_the_page(served: ServedSite, request: Request) -> bool:
+    """Whoever has a history must be able to erase it, even if it is not used for them."""
+    return request.has_opted_out or served.visits.has_history(served.site.name, request)
 
 
 def fragment(served: ServedSite, request: Request) -> Response:

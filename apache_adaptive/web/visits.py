@@ -46,6 +46,9 @@ class Visits:
             return None
         return self.keys.of_cookie(cookie)
 
+    def has_history(self, site: str, request: Request) -> bool:
+        return bool(request.cookie and self._views(site, self.keys.of_cookie(request.cookie)))
+
     def recall(self, site: str, visitor: int | None) -> tuple[list[str], list[list[str]]]:
         """The pages of the current visit, and of the earlier visits, oldest first."""
         visits: list[list[str]] = [[]]
