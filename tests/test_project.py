@@ -17,8 +17,8 @@ from apache_adaptive.config.settings import Overridable
 PROJECT = Path(__file__).parents[1]
 PACKAGE = PROJECT / "apache_adaptive"
 LAYERS = """
-    errors arrays clock disk config clustering store logs sessions site model mining search report
-    web admin cli
+    errors arrays clock disk processes config clustering store logs sessions site model
+    mining search report web admin cli
 """
 DOCS = [PROJECT / "README.md", PROJECT / "CONTRIBUTING.md", *PROJECT.glob("docs/*.md")]
 
@@ -35,7 +35,12 @@ def test_folders_import_only_from_those_above_them():
 
 @pytest.mark.parametrize(
     ("module", "unwanted"),
-    [("cli", "numpy yaml"), ("logs.pipe", "numpy"), ("web.wsgi", "scipy psycopg")],
+    [
+        ("cli", "numpy yaml"),
+        ("logs.pipe", "numpy"),
+        ("web.breaker", "numpy"),
+        ("web.wsgi", "scipy psycopg"),
+    ],
 )
 def test_light_parts_import_nothing_heavy(module, unwanted):
     script = f"import sys, apache_adaptive.{module}; print(*sys.modules)"

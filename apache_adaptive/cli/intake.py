@@ -39,12 +39,14 @@ def pipe(context: Context) -> None:
     drain = Drain(sys.stdin.fileno())
 
     from ..logs.pipe import Consumer
+    from ..web.breaker import start_breakers
 
     logging.basicConfig(format="[%(asctime)s] apache-adaptive: %(message)s", force=True)
     settings, state_dir = context.live_settings(), context.state_dir or Settings().state_dir
     with suppress(AdaptiveError):
         state_dir = settings.get().state_dir
     become_owner(state_dir)
+    drain.on_read = start_breakers(context.live_settings, state_dir)
     Consumer(drain, settings, state_dir).run()
 
 

@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 
 BUFFER_BYTES = 32 << 20
@@ -22,6 +23,8 @@ class Drain:
         self._chunks: deque[bytes] = deque()
         self._held = 0
         self._changed = threading.Condition()
+        # Both are called in the reading thread, and must be quick.
+        self.on_read: Callable[[bytes], None] = lambda _: None
         self.dropped = 0
         self.closed = False
         self._pause = 0.0
@@ -58,6 +61,7 @@ class Drain:
                 lines, newline, partial = (partial[-_PIPE_BYTES:] + data).rpartition(b"\n")
                 if newline:
                     self._keep(lines + newline)
+                    self.on_read(lines)
                 if len(data) < _PIPE_BYTES // 2:
                     time.sleep(self._pause)
             if partial:

@@ -57,6 +57,11 @@ def read_vitals(state_dir: Path) -> Iterator[Vitals]:
                 yield replace(Vitals(**fields), running=is_locked(stream.fileno()))
 
 
+def handlers_down(state_dir: Path) -> list[str]:
+    """The parts of the handler for which Apache is refusing requests."""
+    return sorted(file.stem for file in state_dir.glob("*.down"))
+
+
 def expire_vitals(state_dir: Path, before: float) -> None:
     for file in state_dir.glob("pipe/*.json"):
         with suppress(OSError), file.open() as stream:

@@ -10,7 +10,7 @@ from ..config import Settings, Site
 from ..config.values import DAY, HOUR, MINUTE
 from ..disk import disk_space
 from ..errors import SnapshotError, StoreError
-from ..logs.vitals import Vitals, read_vitals
+from ..logs.vitals import Vitals, handlers_down, read_vitals
 from ..mining.presence import last_run, service_is_running
 from ..model.snapshot import Snapshots
 from ..site.catalogue import CATALOGUE_FILE, catalogue_is_damaged
@@ -104,6 +104,11 @@ def _pipe_problems(settings: Settings, vitals: list[Vitals]) -> Iterator[str]:
         yield (
             "no pipe consumer is running, so views are not recorded; switch it on with "
             "`apache-adaptive setup`, or if it is on, see Apache's error log"
+        )
+    for part in handlers_down(settings.state_dir):
+        yield (
+            f"the handler for {part} has hung, so Apache refuses its requests until it answers "
+            "again; if this lasts, see Apache's error log and reload Apache"
         )
     yield from {f"the pipe cannot store views: {each.problem}" for each in running if each.problem}
 

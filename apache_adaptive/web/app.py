@@ -101,7 +101,9 @@ class Application:
         if response.caching is PRIVATE:
             headers += ("Vary", "Cookie"), ("X-Frame-Options", "SAMEORIGIN")
             headers.append(("X-Robots-Tag", "noindex"))
-        if response.outcome:
+        if response.status == HTTPStatus.SERVICE_UNAVAILABLE:
+            headers.append(("Adaptive-Outcome", "failed"))  # Unlike Apache's own 503, no hang.
+        elif response.outcome:
             headers.append(("Adaptive-Outcome", response.outcome))
         start_response(_STATUS_LINES[response.status], headers)
         return [] if environ["REQUEST_METHOD"] == "HEAD" else [body]
