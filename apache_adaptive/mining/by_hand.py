@@ -20,6 +20,7 @@ class Run:
 def crawl_and_mine(settings: Settings, site: Site, task: Task, plan: Plan) -> Run:
     started, ending = time.perf_counter(), Ending.DONE
     with closing(open_store(settings)) as store, open_post(settings, None) as post:
+        store.check()
         if site.origin:
             crawler = Crawler(settings, site, is_service=False)
             with post.turn(site, Stage.CRAWLER), closing(crawler):

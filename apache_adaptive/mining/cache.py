@@ -4,21 +4,16 @@ A large one is not rewritten for a small change: the next run reads that change 
 """
 
 import json
-import mmap
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO
-
-import numpy as np
 
 from ..config import Settings, Site
 from ..model.evidence import Counts, Evidence
 from ..sessions import Cursor, Events, Sessions, Vocabulary
 from ..store import Revision, Store
 from .corpus import Corpus, Update, update_corpus
+from .corpus_file import read_corpus_file, write_corpus_file
 from .forgetting import CORPUS_FILE
-
-FORMAT = 2
 
 _SEEN_FILE = f"{CORPUS_FILE}.seen"
 _ALWAYS_REWRITTEN_BELOW = 100_000  # events
@@ -40,30 +35,27 @@ def remember(update: Update, known: Corpus | None, site_dir: Path) -> None:
 
 def last_seen(site_dir: Path) -> Cursor | None:
     """How far the last run read, which may be further than the saved corpus goes."""
-    with suppress(OSError, ValueError):
+    with suppress(OSError, ValueError, TypeError):
         return _cursor(json.loads((site_dir / _SEEN_FILE).read_text()))
     return None
 
 
 def load_corpus(site_dir: Path) -> Corpus | None:
-    with suppress(OSError, ValueError), (site_dir / CORPUS_FILE).open("rb") as stream:
-        header = json.loads(stream.readline())
-        if header["format"] == FORMAT:
-            arrays = _mapped(stream, header["arrays"])
-            epoch, half_life = header["fading"]
-            return Corpus(
-                recipe=header["recipe"],
-                cursor=_cursor(header["cursor"]),
-                pages=Vocabulary(header["pages"]),
-                events=Events(*arrays[:5]),
-                owner=arrays[5],
-                sessions=Sessions(*arrays[6:11]),
-                evidence=Evidence(
-                    epoch, half_life, *map(Counts, arrays[11::3], arrays[12::3], arrays[13::3])
-                ),
-                removed=header["removed"],
-            )
-    return None
+    if (stored := read_corpus_file(site_dir)) is None:
+        return None
+    header, arrays = stored
+    epoch, half_life = header["fading"]
+    tables = map(Counts, arrays[11::3], arrays[12::3], arrays[13::3])
+    return Corpus(
+        recipe=header["recipe"],
+        cursor=_cursor(header["cursor"]),
+        pages=Vocabulary(header["pages"]),
+        events=Events(*arrays[:5]),
+        owner=arrays[5],
+        sessions=Sessions(*arrays[6:11]),
+        evidence=Evidence(epoch, half_life, *tables),
+        removed=header["removed"],
+    )
 
 
 def _has_outgrown(corpus: Corpus, known: Corpus) -> bool:
@@ -80,32 +72,13 @@ def _save(corpus: Corpus, site_dir: Path) -> None:
         *(array for table in evidence.tables() for array in table.columns()),
     ]
     header = {
-        "format": FORMAT,
         "recipe": corpus.recipe,
         "cursor": list(corpus.cursor.items()),
         "pages": corpus.pages.names,
         "fading": (evidence.epoch, evidence.half_life),
         "removed": corpus.removed,
-        "arrays": [(array.dtype.str, len(array)) for array in arrays],
     }
-    draft = site_dir / f"{CORPUS_FILE}.draft"
-    with draft.open("wb") as stream:
-        stream.write(json.dumps(header).encode() + b"\n")
-        for array in arrays:
-            stream.write(bytes(-stream.tell() % 8))
-            stream.write(np.ascontiguousarray(array).data)
-    with suppress(FileNotFoundError):  # An erasure has just removed it.
-        draft.replace(site_dir / CORPUS_FILE)
-
-
-def _mapped(stream: BinaryIO, shapes: list[tuple[str, int]]) -> list[Any]:
-    content, offset = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ), stream.tell()
-    arrays = []
-    for kind, length in shapes:
-        offset += -offset % 8
-        arrays.append(np.frombuffer(content, kind, length, offset))
-        offset += arrays[-1].nbytes
-    return arrays
+    write_corpus_file(site_dir, header, arrays)
 
 
 def _cursor(pairs: list[tuple[int, list[int]]]) -> Cursor:

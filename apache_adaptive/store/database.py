@@ -1,15 +1,20 @@
 """Opening versioned SQLite files that several processes share."""
 
+import fcntl
 import logging
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from ..errors import StoreError
+
+# The endings of a damaged file before and after its contents have been saved.
+SET_ASIDE, DAMAGED = ".unsalvaged", ".damaged"
 
 _BUSY_SECONDS = 5
 
@@ -36,7 +41,8 @@ class Database:
             return None
         if self._connection is None or inode != self._inode:
             self.close()
-            self._connection, self._inode = self._open(), inode
+            self._inode = inode
+            self._connection = self._open()
             self.openings += 1
         return self._connection
 
@@ -54,7 +60,7 @@ class Database:
                 yield connection
         except sqlite3.DatabaseError as error:
             if is_damage(error):
-                self.set_aside()
+                self.set_aside(error)
             raise
 
     def empty_log(self) -> None:
@@ -76,14 +82,21 @@ class Database:
         except sqlite3.DatabaseError as error:
             if not is_damage(error):
                 raise
-            log.warning("%s: %s; it is set aside as .damaged", self.file, error)
-            self.set_aside()
+            self.set_aside(error)
 
-    def set_aside(self) -> None:
-        for suffix in ("-wal", "-shm"):
-            Path(self._name + suffix).unlink(missing_ok=True)
-        self.file.replace(self._name + ".damaged")
+    def set_aside(self, error: Exception) -> None:
+        """With its write-ahead log. Another process may have done so, and begun a new file."""
+        aside = f"{self._name}.{time.time_ns()}{SET_ASIDE}"
+        with (self.file.parent / "damage.lock").open("w") as lock, suppress(FileNotFoundError):
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if os.stat(self._name).st_ino == self._inode:
+                log.warning("%s: %s; what can be read of it will be kept", self.file, error)
+                with suppress(FileNotFoundError):
+                    os.rename(f"{self._name}-wal", f"{aside}-wal")
+                Path(f"{self._name}-shm").unlink(missing_ok=True)
+                os.rename(self._name, aside)
         self.close()
+        self.openings += 1
 
     def close(self) -> None:
         if self._connection is not None:

@@ -1,13 +1,15 @@
 """Writing to one day's SQLite file."""
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Collection
 from functools import cache
 from itertools import chain
 from pathlib import Path
 
 from .database import Database
-from .interface import Event
+from .interface import DAY, Event
+from .salvage import readable_records
 
 FORMAT = 1
 
@@ -67,3 +69,24 @@ def erase(database: Database, keys: Collection[int]) -> int:
     if erased:
         database.empty_log()  # It still holds the old pages.
     return erased
+
+
+def salvage(damaged: Path, day: int, only_site: str | None) -> dict[str, list[Event]]:
+    """Each site's events that can still be read, in the order in which they were added.
+
+    `only_site` is used if the names of the sites are among what is lost.
+    """
+    names: dict[int, str] = {}
+    found: dict[int, list[tuple[int, Event]]] = defaultdict(list)
+    for record in readable_records(damaged):
+        match record:
+            case [int(site), int(visitor), int(time), str(page), int(kind), int(address), int(n)]:
+                if time // DAY == day and page.isprintable():
+                    found[site].append((n, (visitor, time, page, kind, address)))
+            case [int(site), str(name), int(), int()] | [str(name), int(site)]:
+                names[site] = name
+    if not names and len(found) == 1 and only_site:
+        names = dict.fromkeys(found, only_site)
+    return {
+        names[site]: [event for _, event in sorted(found[site])] for site in found.keys() & names
+    }

@@ -77,6 +77,12 @@ class Store(Protocol):
 
     def coverage(self) -> list[Interval]: ...
 
+    def last_written(self) -> int | None:
+        """The latest day on which, by the clock of the time, totals were noted."""
+
+    def check(self) -> list[str]:
+        """Looks for damage, and repairs it. Returns a message for each recent repair."""
+
     def watching(self, changed: Callable[[], None]) -> AbstractContextManager[None]:
         """Calls `changed`, from another thread, soon after any process changes the events."""
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from .database import Database
+from .erasure_log import ErasureLog
 from .interface import DAY, HISTORY_DAYS, Event, Interval, Records, now
 
 FORMAT = 1
@@ -20,6 +21,7 @@ _TALLY = """
     DO UPDATE SET count = excluded.count, day = excluded.day
     WHERE excluded.count > count
 """
+_FORGET = "INSERT INTO forgotten (visitor, time) VALUES (?, ?)"
 _COVER = """
     INSERT INTO coverage VALUES (?, ?, ?, ?) ON CONFLICT (source, site)
     DO UPDATE SET first = min(first, excluded.first), last = max(last, excluded.last)
@@ -28,16 +30,17 @@ _COVER = """
 
 class Ledger:
     def __init__(self, file: Path) -> None:
-        self._database = Database(file, _SCHEMA, FORMAT)
+        self.database = Database(file, _SCHEMA, FORMAT)
+        self._log = ErasureLog(file.parent)
         self._forgotten: dict[int, int] = {}
         self._last_forgotten = 0
-        self._opening = 0
+        self._opening = -1
 
     def index_cookie_holders(self, day: int, rows: Iterable[Event]) -> None:
         """`seen` lets the handler open only the days on which a visitor came."""
         holders = {(row[0], day) for row in rows if row[4]}
         if holders:
-            with self._database.transaction() as ledger:
+            with self.database.transaction() as ledger:
                 ledger.executemany("INSERT OR IGNORE INTO seen VALUES (?, ?)", holders)
 
     def days_of(self, visitor: int) -> list[int]:
@@ -46,30 +49,48 @@ class Ledger:
         return [day for (day,) in self._query(query, visitor, HISTORY_DAYS)]
 
     def forget(self, keys: Collection[int]) -> None:
-        with self._database.transaction() as ledger:
-            tombstones = [(key, now()) for key in keys]
-            ledger.executemany("INSERT INTO forgotten (visitor, time) VALUES (?, ?)", tombstones)
+        with self.database.transaction() as ledger:
+            erased = dict.fromkeys(keys, now())
+            self._log.append(erased)
+            ledger.executemany(_FORGET, erased.items())
             ledger.executemany("DELETE FROM seen WHERE visitor = ?", [(key,) for key in keys])
 
     def forgotten(self) -> Mapping[int, int]:
         """When each key was last erased."""
         self._query("SELECT 1")  # Opens it again if it has been replaced.
-        if self._database.openings != self._opening:
-            self._opening, self._last_forgotten = self._database.openings, 0
-        query = "SELECT id, visitor, time FROM forgotten WHERE id > ? ORDER BY id"
-        for number, visitor, time in self._query(query, self._last_forgotten):
-            self._forgotten[visitor], self._last_forgotten = time, number
+        if self.database.openings == self._opening:
+            self._read_new_erasures(self._forgotten)
+        if self.database.openings != self._opening:  # Reading may have revealed damage.
+            self._compare_with_log()
         return self._forgotten
 
+    def _read_new_erasures(self, erased: dict[int, int]) -> None:
+        query = "SELECT id, visitor, time FROM forgotten WHERE id > ? ORDER BY id"
+        for number, visitor, time in self._query(query, self._last_forgotten):
+            erased[visitor], self._last_forgotten = max(time, erased.get(visitor, 0)), number
+
+    def _compare_with_log(self) -> None:
+        """Each of the two copies gets the erasures that only the other has."""
+        listed: dict[int, int] = {}
+        self._last_forgotten = 0
+        self._read_new_erasures(listed)
+        logged = self._log.read()
+        if unlogged := {key: time for key, time in listed.items() if time > logged.get(key, 0)}:
+            self._log.append(unlogged)
+        if unlisted := {key: time for key, time in logged.items() if time > listed.get(key, 0)}:
+            with self.database.transaction() as ledger:
+                ledger.executemany(_FORGET, unlisted.items())
+        self._forgotten, self._opening = listed | unlisted, self.database.openings
+
     def expire(self, before: int) -> None:
-        if self._database.file.exists():
-            with self._database.transaction() as ledger:
+        if self.database.file.exists():
+            with self.database.transaction() as ledger:
                 ledger.execute("DELETE FROM seen WHERE day < ?", (before,))
                 ledger.execute("DELETE FROM tallies WHERE day < ?", (before,))
 
     def note(self, source: str, tallies: Mapping[str, int], covered: Iterable[Interval]) -> None:
         counts = [(source, name, count, now() // DAY) for name, count in tallies.items()]
-        with self._database.transaction() as ledger:
+        with self.database.transaction() as ledger:
             ledger.executemany(_TALLY, counts)
             ledger.executemany(_COVER, [(source, *interval) for interval in covered])
 
@@ -80,12 +101,16 @@ class Ledger:
         rows = self._query("SELECT site, first, last FROM coverage ORDER BY first")
         return [Interval(*row) for row in rows]
 
+    def last_written(self) -> int | None:
+        rows = self._query("SELECT max(day) FROM tallies")
+        return rows[0][0] if rows else None
+
     def records(self) -> Records:
         tallies, coverage = map(self._query, ("SELECT * FROM tallies", "SELECT * FROM coverage"))
         return Records(self.forgotten(), tallies, coverage)
 
     def close(self) -> None:
-        self._database.close()
+        self.database.close()
 
     def _query(self, query: str, *arguments: object) -> list[Any]:
-        return [row for rows in self._database.rows(query, *arguments) for row in rows]
+        return [row for rows in self.database.rows(query, *arguments) for row in rows]

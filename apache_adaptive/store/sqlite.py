@@ -12,15 +12,17 @@ from itertools import chain
 from operator import itemgetter
 from pathlib import Path
 from types import TracebackType
+from typing import TypeVar
 
-from ..disk import require_room
+from ..disk import has_room, require_room
 from ..errors import StoreError
 from . import kinds
-from .database import Database
-from .day_file import erase, insert, open_day, tune_for_live_traffic
+from .database import DAMAGED, Database, is_damage
+from .day_file import erase, insert, open_day, salvage, tune_for_live_traffic
 from .interface import (
     DAY,
     HISTORY_LENGTH,
+    SECOND,
     Event,
     Interval,
     Records,
@@ -30,6 +32,15 @@ from .interface import (
     unforgotten,
 )
 from .ledger import Ledger
+from .repair import (
+    empty_damaged_files,
+    needs_salvage,
+    recent_damage,
+    set_aside_if_damaged,
+    waiting_for_salvage,
+)
+
+T = TypeVar("T")
 
 _OF_SITE = "site = (SELECT id FROM sites WHERE name = ?)"
 _HISTORY = f"""
@@ -43,14 +54,17 @@ _FIRST_DAY = date(1970, 1, 1)
 
 
 class _AsStoreError:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    """Also closes the files. One that was opened while it could not be written stays read-only."""
+
+    def __init__(self, folder: Path, close: Callable[[], None]) -> None:
+        self._folder, self._close = folder, close
 
     def __enter__(self) -> None:
         pass
 
     def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
         if isinstance(error, sqlite3.Error | OSError):
+            self._close()
             raise StoreError(f"{self._folder}: {error}") from error
 
 
@@ -61,41 +75,48 @@ class SqliteStore:
         self._ledger = Ledger(folder / "ledger.sqlite")
         self._open_days: dict[int, Database] = {}
         self._writing_day = 0
-        self._guard = _AsStoreError(folder)
+        self._guard = _AsStoreError(folder, self.close)
         self._other_days = lru_cache(_REMEMBERED_VISITORS)(self._read_other_days)
 
     def add(self, events: Mapping[str, Sequence[Event]]) -> int:
-        added, today = 0, now() // DAY
         with self._guard:
-            if today != self._writing_day:
-                self._writing_day = today
-                self.close()  # Frees yesterday's cache.
             require_room(self._folder)
-            for day, sites in by_day(events).items():
-                self._ledger.index_cookie_holders(day, chain.from_iterable(sites.values()))
-                with self._day(day).transaction() as connection:
-                    if day == today:
-                        tune_for_live_traffic(connection)
-                    # Read under the day's lock, so that an erasure cannot slip in between.
-                    forgotten = self._ledger.forgotten()
-                    new = sum(
-                        insert(connection, site, unforgotten(rows, forgotten))
-                        for site, rows in sites.items()
-                    )
-                    if not new:
-                        connection.rollback()
-                added += new
-                if new and day != now() // DAY:
-                    self._touch()
+        counts: list[int] = []
+        self._despite_damage(lambda: counts.append(self._add(events)))
+        return sum(counts)
+
+    def _add(self, events: Mapping[str, Sequence[Event]]) -> int:
+        added, today = 0, now() // DAY
+        if today != self._writing_day:
+            self._writing_day = today
+            self.close()  # Frees yesterday's cache.
+        for day, sites in by_day(events).items():
+            self._ledger.index_cookie_holders(day, chain.from_iterable(sites.values()))
+            with self._day(day).transaction() as connection:
+                if day == today:
+                    tune_for_live_traffic(connection)
+                # Read under the day's lock, so that an erasure cannot slip in between.
+                forgotten = self._ledger.forgotten()
+                new = sum(
+                    insert(connection, site, unforgotten(rows, forgotten))
+                    for site, rows in sites.items()
+                )
+                if not new:
+                    connection.rollback()
+            added += new
+            if new and day != now() // DAY:
+                self._touch()
         return added
 
     def revisions(self) -> dict[str, dict[int, Revision]]:
+        return self._despite_damage(self._revisions)
+
+    def _revisions(self) -> dict[str, dict[int, Revision]]:
         sites: dict[str, dict[int, Revision]] = defaultdict(dict)
-        with self._guard:
-            for day in self._days():
-                for rows in self._day(day).rows("SELECT name, epoch, revision FROM sites"):
-                    for name, epoch, number in rows:
-                        sites[name][day] = Revision(epoch, number)
+        for day in self._days():
+            for rows in self._day(day).rows("SELECT name, epoch, revision FROM sites"):
+                for name, epoch, number in rows:
+                    sites[name][day] = Revision(epoch, number)
         return dict(sites)
 
     def read(self, site: str, day: int, after: int, upto: int) -> Iterator[list[Event]]:
@@ -106,6 +127,7 @@ class SqliteStore:
         """
         with self._guard:
             yield from self._day(day).rows(query, site, after, upto)
+            self._salvage()  # The day's epoch changes, so that the next reader starts again.
 
     def history(self, site: str, visitor: int) -> list[tuple[int, str]]:
         today = now() // DAY
@@ -145,21 +167,24 @@ class SqliteStore:
         return None
 
     def forget(self, visitors: Collection[int]) -> int:
+        counts: list[int] = []
+        self._despite_damage(lambda: self._forget(visitors, counts))
+        return sum(counts)
+
+    def _forget(self, visitors: Collection[int], counts: list[int]) -> None:
         query = """
             SELECT DISTINCT address FROM events
             WHERE site IN (SELECT id FROM sites) AND visitor = ? AND address != 0
         """
-        with self._guard:
-            keys = set(visitors)
-            for day in self._days():
-                for visitor in visitors:
-                    keys.update(chain(*chain(*self._day(day).rows(query, visitor))))
-            self._ledger.forget(keys)
-            erased = sum(erase(self._day(day), keys) for day in self._days())
-            for file in self._folder.glob("????-??-??.sqlite.damaged") if erased else ():
-                file.unlink(missing_ok=True)  # It may hold them too, and cannot be searched.
-            self._touch()
-            return erased
+        keys = set(visitors)
+        for day in self._days():
+            for visitor in visitors:
+                keys.update(chain(*chain(*self._day(day).rows(query, visitor))))
+        self._ledger.forget(keys)
+        for day in self._days():
+            counts.append(erase(self._day(day), keys))
+        empty_damaged_files(self._folder)
+        self._touch()
 
     def expire(self, before: int) -> None:
         with self._guard:
@@ -168,22 +193,36 @@ class SqliteStore:
                 if _day_of(file) < before:
                     file.unlink(missing_ok=True)
             self._ledger.expire(before)
+            for file in self._folder.glob(f"ledger*{DAMAGED}"):
+                if file.stat().st_mtime * SECOND < before * DAY:
+                    file.unlink()
             for file in self._folder.glob("????-??-??.sqlite-wal"):
                 with suppress(sqlite3.DatabaseError):
                     self._day(_day_of(file)).empty_log()  # A reader may have held up an erasure's.
             self._touch()
 
     def note(self, source: str, tallies: Mapping[str, int], covered: Iterable[Interval]) -> None:
-        with self._guard:
-            self._ledger.note(source, tallies, covered)
+        intervals = list(covered)
+        self._despite_damage(lambda: self._ledger.note(source, tallies, intervals))
 
     def tallies(self) -> dict[str, int]:
         with self._guard:
             return self._ledger.tallies()
 
     def coverage(self) -> list[Interval]:
+        return self._despite_damage(self._ledger.coverage)
+
+    def last_written(self) -> int | None:
         with self._guard:
-            return self._ledger.coverage()
+            return self._ledger.last_written()
+
+    def check(self) -> list[str]:
+        with self._guard:
+            days = [open_day(self._file_of(day)) for day in self._days()]
+            set_aside_if_damaged(self._folder, [self._ledger.database, *days])
+            self._salvage()
+            self._ledger.forgotten()  # Restores the second copy of the erasures, if need be.
+            return recent_damage(self._folder)
 
     def records(self) -> Records:
         with self._guard:
@@ -218,9 +257,51 @@ class SqliteStore:
                 self._open_days.pop(old).close()  # An expired day's space is freed only now.
             if len(self._open_days) >= _MAX_OPEN_DAYS:
                 self._open_days.pop(min(self._open_days)).close()
-            file = self._folder / f"{_FIRST_DAY + timedelta(day)}.sqlite"
-            self._open_days[day] = open_day(file)
+            self._open_days[day] = open_day(self._file_of(day))
         return self._open_days[day]
+
+    def _file_of(self, day: int) -> Path:
+        return self._folder / f"{_FIRST_DAY + timedelta(day)}.sqlite"
+
+    def _despite_damage(self, action: Callable[[], T]) -> T:
+        """If the action runs into a damaged file, that is repaired and the action is repeated."""
+        with self._guard:
+            self._salvage()
+            try:
+                result = action()
+                if not self._salvage():
+                    return result
+            except sqlite3.DatabaseError as error:
+                if not is_damage(error):
+                    raise
+                self._salvage()
+            return action()
+
+    def _salvage(self) -> bool:
+        """Returns whether there was anything to save."""
+        if not (needs_salvage(self._folder) and has_room(self._folder)):
+            return False
+        for damaged, original in waiting_for_salvage(self._folder):
+            if original == self._ledger.database.file:
+                self._restore_ledger()
+            else:
+                sites = list(self._revisions())
+                only_site = sites[0] if len(sites) == 1 else None
+                self._add(salvage(damaged, _day_of(original), only_site))
+        self._touch()
+        return True
+
+    def _restore_ledger(self) -> None:
+        """Only the pipe's events have fractions of a second, so they show what it has covered."""
+        holders = "SELECT DISTINCT visitor, 0, '', 0, 1 FROM events WHERE address != 0"
+        piped = f"""
+            SELECT name, min(time), max(time) FROM events JOIN sites ON site = id
+            WHERE time % {SECOND} != 0 GROUP BY name
+        """
+        for day in self._days():
+            self._ledger.index_cookie_holders(day, chain(*self._day(day).rows(holders)))
+            covered = [Interval(*row) for row in chain(*self._day(day).rows(piped))]
+            self._ledger.note(f"restored {day}", {}, covered)
 
 
 def _day_of(file: Path) -> int:

@@ -257,7 +257,13 @@ def truncate(file):
 @pytest.mark.parametrize("damage", [zero_a_page, truncate])
 @pytest.mark.parametrize(
     "name",
-    ["catalogue.sqlite", "public/*/index.sqlite", "public/*/pages.npz", "snapshots/*/model.npz"],
+    [
+        "catalogue.sqlite",
+        "public/*/index.sqlite",
+        "public/*/pages.npz",
+        "snapshots/*/model.npz",
+        "corpus.bin",
+    ],
 )
 def test_damage_to_a_derived_file_is_reported_and_heals(crawl, cli, tmp_path, name, damage):
     pages = {f"/{number}": html(f"Page {number}") for number in range(60)}

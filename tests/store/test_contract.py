@@ -200,3 +200,9 @@ def test_a_closed_store_opens_again(store):
     store.close()
     store.close()
     assert everything(store) == [event(1)]
+
+
+def test_a_store_knows_when_it_was_last_written_to_and_is_whole(store):
+    assert store.last_written() is None
+    store.note("pipe", {"page views": 1}, [])
+    assert now() // DAY - store.last_written() in (0, 1) and store.check() == []

@@ -33,10 +33,8 @@ def test_a_damaged_day_is_set_aside_and_the_others_stay_readable(store, day_file
     assert store.add({SITE: [TODAYS]}) == 1
 
 
-def test_a_write_to_a_damaged_day_succeeds_when_it_is_repeated(store, day_file):
+def test_a_write_to_a_damaged_day_succeeds(store, day_file):
     day_file.write_bytes(day_file.read_bytes()[:5000])
-    with pytest.raises(StoreError):
-        store.add({SITE: [TODAYS]})
     assert store.add({SITE: [TODAYS]}) == 1
 
 
@@ -55,9 +53,10 @@ def test_erasure_leaves_no_trace_in_the_files(store, day_file):
     assert not any(b"/private" in file.read_bytes() for file in day_file.parent.iterdir())
 
 
-def test_erasure_removes_a_damaged_day_as_it_cannot_search_it(store, day_file):
-    day_file.write_bytes(b"junk" + day_file.read_bytes())
-    assert store.forget([1]) == 1
+@pytest.mark.parametrize("kept", [0, 4])
+def test_erasure_also_reaches_a_damaged_day(store, day_file, kept):
+    day_file.write_bytes(b"junk" + day_file.read_bytes()[kept:])
+    assert store.forget([1]) >= 1 and everything(store) == []
     assert not any(b"/private" in file.read_bytes() for file in day_file.parent.iterdir())
 
 

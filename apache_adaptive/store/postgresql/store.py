@@ -142,6 +142,13 @@ class PostgresStore:
             rows = session.rows("SELECT site, first, last FROM coverage ORDER BY first")
         return [Interval(*row) for row in rows]
 
+    def last_written(self) -> int | None:
+        with self.link.session() as session:
+            return session.row("SELECT max(day) FROM tallies")[0]
+
+    def check(self) -> list[str]:
+        return []  # That is the database server's job.
+
     def watching(self, changed: Callable[[], None]) -> AbstractContextManager[None]:
         return listening(self._url, {EVENTS_CHANNEL: lambda _: changed()})
 

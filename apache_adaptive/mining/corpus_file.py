@@ -1,0 +1,73 @@
+"""The layout of the miner's cache: a line with the format, a line of JSON, arrays, a checksum."""
+
+import json
+import mmap
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+
+from ..disk import has_room
+from .forgetting import CORPUS_FILE
+
+FORMAT = 2
+
+_FIRST_LINE = json.dumps({"format": FORMAT}).encode() + b"\n"
+_FORMAT_1_START = b'{"format": 1,'
+_ALIGNMENT, _CHECKSUM_BYTES = 8, 4
+
+
+def write_corpus_file(site_dir: Path, header: dict[str, Any], arrays: Sequence[Any]) -> None:
+    file, draft = site_dir / CORPUS_FILE, site_dir / f"{CORPUS_FILE}.draft"
+    if not has_room(site_dir, sum(array.nbytes for array in arrays)):
+        file.unlink(missing_ok=True)  # It may hold views that have expired.
+        return
+    shapes = [(array.dtype.str, len(array)) for array in arrays]
+    start = _FIRST_LINE + json.dumps(header | {"arrays": shapes}).encode() + b"\n"
+    with draft.open("wb") as stream:
+        stream.write(start)
+        checksum = crc32(start)
+        for array in arrays:
+            for part in (bytes(-stream.tell() % _ALIGNMENT), np.ascontiguousarray(array).data):
+                stream.write(part)
+                checksum = crc32(part, checksum)
+        stream.write(checksum.to_bytes(_CHECKSUM_BYTES))
+    with suppress(FileNotFoundError):  # An erasure has just removed it.
+        draft.replace(file)
+
+
+def read_corpus_file(site_dir: Path) -> tuple[dict[str, Any], list[Any]] | None:
+    """The header, and the arrays mapped into memory. None unless the file is there and whole."""
+    content = _mapped(site_dir)
+    if content is None or not _is_whole(content):
+        return None
+    content.seek(len(_FIRST_LINE))
+    header, arrays = json.loads(content.readline()), []
+    offset = content.tell()
+    for kind, length in header["arrays"]:
+        offset += -offset % _ALIGNMENT
+        arrays.append(np.frombuffer(content, kind, length, offset))
+        offset += arrays[-1].nbytes
+    return header, arrays
+
+
+def corpus_is_damaged(site_dir: Path) -> bool:
+    if (content := _mapped(site_dir)) is None:
+        return (site_dir / CORPUS_FILE).exists()
+    return not (_is_whole(content) or content[: len(_FORMAT_1_START)] == _FORMAT_1_START)
+
+
+def _mapped(site_dir: Path) -> mmap.mmap | None:
+    with suppress(OSError, ValueError), (site_dir / CORPUS_FILE).open("rb") as stream:
+        return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+    return None
+
+
+def _is_whole(content: mmap.mmap) -> bool:
+    if content[: len(_FIRST_LINE)] != _FIRST_LINE:
+        return False
+    expected = int.from_bytes(content[-_CHECKSUM_BYTES:])
+    return crc32(memoryview(content)[:-_CHECKSUM_BYTES]) == expected
