@@ -46,7 +46,7 @@ def pipe(context: Context) -> None:
     with suppress(AdaptiveError):
         state_dir = settings.get().state_dir
     become_owner(state_dir)
-    drain.on_read = start_breakers(context.live_settings, state_dir)
+    drain.observe(start_breakers(context.live_settings, state_dir))
     Consumer(drain, settings, state_dir).run()
 
 

@@ -23,8 +23,7 @@ class Drain:
         self._chunks: deque[bytes] = deque()
         self._held = 0
         self._changed = threading.Condition()
-        # Both are called in the reading thread, and must be quick.
-        self.on_read: Callable[[bytes], None] = lambda _: None
+        self._observers: list[Callable[[bytes], None]] = []
         self.dropped = 0
         self.closed = False
         self._pause = 0.0
@@ -32,6 +31,14 @@ class Drain:
             fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
             self._pause = _PAUSE
         threading.Thread(target=self._run, name="drain", daemon=True).start()
+
+    def observe(self, observer: Callable[[bytes], None]) -> None:
+        """It is shown the lines that are held, and then all that are read, even if they are
+        dropped. It runs in the reading thread, so it must be quick."""
+        with self._changed:
+            for lines in self._chunks:
+                observer(lines)
+            self._observers.append(observer)
 
     def take(self, limit: int = _PIPE_BYTES) -> bytes | None:
         """Whole lines. Blocks until there are some; None after Apache has closed the pipe.
@@ -61,7 +68,6 @@ class Drain:
                 lines, newline, partial = (partial[-_PIPE_BYTES:] + data).rpartition(b"\n")
                 if newline:
                     self._keep(lines + newline)
-                    self.on_read(lines)
                 if len(data) < _PIPE_BYTES // 2:
                     time.sleep(self._pause)
             if partial:
@@ -73,6 +79,8 @@ class Drain:
 
     def _keep(self, lines: bytes) -> None:
         with self._changed:
+            for observer in self._observers:
+                observer(lines)
             if self._held + len(lines) <= self._capacity:
                 self._chunks.append(lines)
                 self._held += len(lines)

@@ -46,10 +46,14 @@ _ADDRESS_LIST = r"[^ ]++(?:(?<=,) [^ ]++)*+"
 
 @dataclass(frozen=True)
 class LogFormat:
-    """A pattern whose named groups are the fields that the format has."""
+    """A pattern whose named groups are the fields that the format has.
+
+    is_guessed: nobody has said what the fields are.
+    """
 
     pattern: re.Pattern[str]
     parse_time: Callable[[str], int]
+    is_guessed: bool = False
 
 
 def hide_escaped_quotes(text: str) -> str:
@@ -65,7 +69,9 @@ def usual_format() -> LogFormat:
         r'"(?P<request>[^"]*+)" (?P<status>\d\d\d) [^ ]++'
         r'(?: "[^"]*+" "(?P<agent>[^"]*+)"|(?! "))(?P<forwarded>.*)'
     )
-    return LogFormat(re.compile(pattern, re.ASCII | re.DOTALL), standard_time_parser())
+    return LogFormat(
+        re.compile(pattern, re.ASCII | re.DOTALL), standard_time_parser(), is_guessed=True
+    )
 
 
 def pipe_format() -> LogFormat:

@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import math
 import os
 import threading
 import time
@@ -18,7 +19,8 @@ from ..store import SECOND, Event, Interval, kinds, now, open_store
 from .files import LogFile
 from .following import FollowedFile
 from .formats import LogFormat, hide_escaped_quotes
-from .reader import NO_SITE, OTHER_SITE, PAGE_VIEWS, UNREADABLE, Reader
+from .opt_outs import read_opt_outs
+from .reader import ADDRESS_FIRST, NO_SITE, OTHER_SITE, PAGE_VIEWS, UNREADABLE, Reader
 from .requests import query_hint
 
 _MOST_WORKERS = 4
@@ -73,11 +75,16 @@ class Importer:
         self._settings = settings
         self._format = log_format
         self._store = open_store(settings)
+        self._store.check()
         known = [name for name, site in settings.sites.items() if site.enabled]
         known = known if settings.sites else list(self._store.revisions()) or [UNNAMED_SITE]
         only_site = known[0] if len(known) == 1 else None
         self._reader = Reader(settings, log_format, site or only_site, only=site is not None)
+        self._read_what_the_pipe_knows()
+
+    def _read_what_the_pipe_knows(self) -> None:
         self._covered = _Coverage(self._store.coverage())
+        self._opted_out = read_opt_outs(self._settings.state_dir)
 
     def run(self, files: Sequence[LogFile], progress: Callable[[int], object]) -> Summary:
         """A file that cannot be read is listed in `problems`; the others are still imported."""
@@ -116,7 +123,7 @@ class Importer:
     def _import_patiently(self, text: str) -> Summary:
         while True:
             try:
-                self._covered = _Coverage(self._store.coverage())
+                self._read_what_the_pipe_knows()
                 return self.import_text(text)
             except StoreError as error:
                 log.error("%s; trying again", error)
@@ -129,6 +136,8 @@ class Importer:
         for site, events in batch.events.items():
             if piped := self._covered.remove(site, events):
                 summary.tallies.update({PAGE_VIEWS: -piped, "recorded by the pipe": piped})
+            if declined := self._remove_declined(site, events):
+                summary.tallies.update({PAGE_VIEWS: -declined, "opted out": declined})
             summary.expired += sum(
                 e[1] < oldest_kept and e[3] <= kinds.LAST_VIEW_KIND for e in events
             )
@@ -136,6 +145,20 @@ class Importer:
         summary.clients = self._reader.clients.likely_proxies(batch.tallies[PAGE_VIEWS])
         summary.new_events = self._store.add(batch.events)
         return summary
+
+    def _remove_declined(self, site: str, events: list[Event]) -> int:
+        """As `_Coverage.remove`. Where consent is asked for, only a cookie shows it in a gap."""
+        needs_consent = self._settings.cookie.mode == "consent"
+        asked_since = self._covered.start(site) if needs_consent else math.inf
+        if not self._opted_out and asked_since == math.inf:
+            return 0
+        views = _count_views(events)
+        events[:] = [
+            (visitor, time, page, kind, address)
+            for visitor, time, page, kind, address in events
+            if address or not (visitor in self._opted_out or time >= asked_since)
+        ]
+        return views - _count_views(events)
 
     def _in_turn(self, chunks: Iterable[str]) -> Iterator[Summary]:
         return map(self.import_text, chunks)
@@ -182,13 +205,20 @@ class _Coverage:
             else:
                 edges += [first, last]
 
+    def start(self, site: str) -> float:
+        return self._edges[site][0] if site in self._edges else math.inf
+
     def remove(self, site: str, events: list[Event]) -> int:
         """Drop the covered events in place. Returns how many of them were page views."""
         if not (edges := self._edges.get(site)):
             return 0
-        views = sum(event[3] <= kinds.LAST_VIEW_KIND for event in events)
+        views = _count_views(events)
         events[:] = [event for event in events if bisect_right(edges, event[1]) % 2 == 0]
-        return views - sum(event[3] <= kinds.LAST_VIEW_KIND for event in events)
+        return views - _count_views(events)
+
+
+def _count_views(events: list[Event]) -> int:
+    return sum(event[3] <= kinds.LAST_VIEW_KIND for event in events)
 
 
 def _until_damage(file: LogFile, problems: list[str]) -> Iterator[str]:
@@ -203,6 +233,12 @@ def _problems(name: str, summary: Summary) -> Iterator[str]:
         yield (
             f"{name}: no line could be read. The first is:\n  {summary.first_unreadable[:300]!a}\n"
             "Give its LogFormat string from Apache's configuration with --log-format."
+        )
+    if summary.tallies[ADDRESS_FIRST]:
+        yield (
+            f"{name}: {summary.tallies[ADDRESS_FIRST]:,} lines have an address where the usual "
+            "formats name a vhost, and were skipped. Give the LogFormat string from Apache's "
+            "configuration with --log-format."
         )
     if summary.tallies[NO_SITE]:
         yield f"{name}: its lines name no site, and there are several; pick one with --site"

@@ -1,11 +1,13 @@
 """One page, one name; and which URLs are pages at all."""
 
 import re
+from hashlib import blake2b
 from urllib.parse import quote, unquote, unquote_to_bytes
 
 from ..config import PageSettings
 
 MAX_NAME_LENGTH = 1500
+_LONGEST_UNABBREVIATED, _ABBREVIATION_START = 200, 60
 
 _ASSET_ENDINGS = """
     css js mjs map wasm webmanifest ico cur gif jpg jpeg jfif png apng svg svgz webp avif heic bmp
@@ -35,6 +37,13 @@ _DOCUMENT_TYPE = re.compile(
 )
 
 
+def abbreviated(name: str) -> str:
+    """How a refused or redirected URL is stored. Anyone can make those up, at any length."""
+    if len(name) <= _LONGEST_UNABBREVIATED:
+        return name
+    return f"{name[:_ABBREVIATION_START]}#{blake2b(name.encode(), digest_size=8).hexdigest()}"
+
+
 def is_asset(path: str) -> bool:
     return path.rpartition(".")[2].lower() in _ASSETS
 
@@ -53,6 +62,7 @@ class PageRules:
         self._index_files = tuple(f"/{name}" for name in settings.index_files)
         self._mount = mount
         patterns = "|".join(map(self._exclusion, settings.exclude))
+        self.has_exclusions = bool(patterns)
         self._excluded = re.compile(patterns, re.DOTALL).fullmatch if patterns else None
 
     def name(self, target: str) -> str | None:

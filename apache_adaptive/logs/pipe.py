@@ -12,15 +12,16 @@ from pathlib import Path
 from typing import Protocol
 
 from ..config import LiveSettings, Settings
-from ..errors import AdaptiveError
+from ..errors import AdaptiveError, StoreError
 from ..store import Interval, is_shared, open_store
 from ..store.spool import Parcel
 from .drain import Drain
 from .formats import pipe_format
+from .opt_outs import OptOuts
 from .reader import Reader
 from .requests import query_hint
 from .visitors import VisitorKeys
-from .vitals import Vitals, VitalsFile
+from .vitals import SECRET_FINGERPRINT, Vitals, VitalsFile
 
 # Fewer, larger commits are cheaper; this still has a view on disk within a quarter of a second.
 _BATCH_SECONDS = 0.12
@@ -75,7 +76,8 @@ class _Writer:
     def __init__(self, settings: Settings, news: Callable[[], None]) -> None:
         self.settings = settings
         self._reader = Reader(settings, pipe_format(), None)
-        self.outlet = _open_outlet(settings, self._reader.clients.keys, news)
+        self.keys = self._reader.clients.keys
+        self.outlet = _open_outlet(settings, self.keys, news)
         self.start_new_interval()
 
     def start_new_interval(self) -> None:
@@ -113,6 +115,8 @@ class Consumer:
         self._reporting = threading.RLock()
         self._problem: str | None = None
         self._hint: str | None = None
+        self._opt_outs = OptOuts()
+        drain.observe(self._opt_outs.observe)
         self._abandoned = 0
         self._give_up_at = float("inf")
         self._next_complaint = self._next_hint = 0.0
@@ -121,14 +125,17 @@ class Consumer:
         """Returns once Apache has closed the pipe and the buffer is dealt with."""
         self._report(None)
         with suppress(AdaptiveError):  # The spool of an earlier consumer must not wait for a view.
-            if is_shared(self._settings.get()):
-                self._current_writer()
+            self._current_writer()
+            self._update_vitals()
         while (lines := self._drain.take()) is not None:
             started = time.monotonic()
             if lines:
                 self._deliver(lines)
             elif self._writer:
                 self._writer.start_new_interval()
+            if self._writer:
+                with suppress(StoreError):  # They are kept for the next attempt.
+                    self._opt_outs.save(self._writer.settings, self._writer.keys)
             if len(lines) < 1 << 19:
                 self._drain.wait_until_closed(started + _BATCH_SECONDS - time.monotonic())
         if self._writer:
@@ -180,7 +187,10 @@ class Consumer:
 
     def _publish(self, problem: str | None) -> None:
         before, dropped = self._vitals, self._drain.dropped + self._abandoned
-        self._vitals = replace(before, problem=problem, dropped=dropped, hint=self._hint)
+        secret = self._writer.keys.token(SECRET_FINGERPRINT) if self._writer else None
+        self._vitals = replace(
+            before, problem=problem, dropped=dropped, hint=self._hint, secret=secret
+        )
         if dropped > before.dropped:
             self._vitals = replace(self._vitals, last_drop=time.time())
         self._file.write(self._vitals)

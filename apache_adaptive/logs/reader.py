@@ -4,22 +4,25 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from ipaddress import ip_address
 
 from ..config import Settings
 from ..store import SECOND, Event, kinds, now
 from .clients import CLIENT_FIELDS, OURSELVES, ROBOT, Clients
 from .formats import LogFormat, hide_escaped_quotes
 from .memo import Memo
-from .pages import is_document_type
+from .pages import abbreviated, is_document_type
 from .requests import LIKELY_MACHINERY, NOT_A_GET, OWN_ENDPOINT, ROBOTS_TXT, WRITE, Requests, Target
 
 UNREADABLE = "unreadable"
 PAGE_VIEWS = "page views"
 OTHER_SITE = "other site"
 NO_SITE = "no site"
+ADDRESS_FIRST = "address in place of a vhost"
 
 _MINUTE = 60 * SECOND
 _CLOCK_SLACK = 3600 * SECOND
+_LOWEST_CLIENT_PORT = 10_000
 _STATUS_KINDS = {
     **dict.fromkeys(("200", "203", "204", "304"), kinds.VIEW),
     "206": kinds.ECHO,  # A PDF viewer asks for one document in many ranges.
@@ -94,7 +97,7 @@ class Reader:
         self.clients = Clients(settings, self._client_fields)
         is_piped = bool(self._group["outcome"])
         self.sites: dict[str, SiteReader] = Memo(lambda name: SiteReader(settings, name, is_piped))
-        self._vhosts = Memo(self._site_of)
+        self._vhosts, self._why_no_site = Memo(self._site_of), Memo(self._objection_to)
 
     def read(self, text: str) -> Batch:
         batch, lines = Batch(), hide_escaped_quotes(text).split("\n")
@@ -105,7 +108,7 @@ class Reader:
             if match is None:
                 outcome = UNREADABLE if line.strip() else None
             elif (site := vhosts[match[vhost_at] if vhost_at else None]) is None:
-                outcome = OTHER_SITE if vhost_at and match[vhost_at] else NO_SITE
+                outcome = self._why_no_site[match[vhost_at] if vhost_at else None]
             else:
                 target = site.targets[match[request_at] if request_at else _request(match)]
                 outcome = target[1] if target[0] is None else record(match, site, target)
@@ -147,6 +150,8 @@ class Reader:
                 times[site.name].append(time)
             page, objection = target
             assert page is not None
+            if kind > kinds.LAST_VIEW_KIND:
+                page = abbreviated(page)
             if unwanted:
                 # Whoever met it, a refusal is a reason to look at the page again.
                 if kind == kinds.REFUSAL and not objection:
@@ -176,7 +181,25 @@ class Reader:
         site = self._settings.site_serving(vhost)
         if site is None or (self._only and site.name != self._unnamed):
             return None
+        if not self._settings.sites and self._objection_to(vhost) is ADDRESS_FIRST:
+            return None
         return self.sites[site.name]
+
+    def _objection_to(self, vhost: str | None) -> str:
+        if vhost is None:
+            return NO_SITE
+        return ADDRESS_FIRST if self._format.is_guessed and _may_be_a_client(vhost) else OTHER_SITE
+
+
+def _may_be_a_client(field: str) -> bool:
+    """A server with no name goes by its address, but that is on loopback or has a server's port."""
+    host, _, port = field.rpartition(":")
+    if "." in host and port.isdecimal() and len(port) <= 5:
+        return int(port) >= _LOWEST_CLIENT_PORT and _may_be_a_client(host)
+    try:
+        return not ip_address(field.lstrip("[").partition("]")[0]).is_loopback
+    except ValueError:
+        return False
 
 
 def _edit_at(time: int) -> Event:

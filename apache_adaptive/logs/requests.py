@@ -11,7 +11,8 @@ from .pages import PageRules, is_likely_machinery
 
 _ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|([bnrtv]))")
 _CONTROLS = {"b": "\b", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
-_REQUEST = re.compile(r"([A-Za-z-]+) +([^ ]++.*?)(?: +HTTP/[\d.]+)? *", re.DOTALL)
+# Each run of spaces is taken whole, or a line of them would cost quadratic time.
+_REQUEST = re.compile(r"([A-Za-z-]++) ++([^ ]++(?: ++[^ ]++)*?)(?: ++HTTP/[\d.]++)? *+")
 _NAMES_A_PAGE = re.compile(
     r"(?:^|&)((?:\w{0,12}_?)id|p|page|title|article|post|topic|t|doc|node|view|item|cat|route)=",
     re.IGNORECASE,
@@ -36,7 +37,7 @@ _WRITES = ("POST /", "PUT /", "PATCH /", "DELETE /")
 
 
 class Requests:
-    def __init__(self, site: Site, mount: str, notes_writes: bool) -> None:
+    def __init__(self, site: Site, mount: str, notes_writes: bool = False) -> None:
         self._notes_writes = notes_writes
         self._rules = PageRules(site.pages, mount)
         self._mount = mount

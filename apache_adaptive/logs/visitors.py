@@ -20,6 +20,7 @@ COOKIE_VALUE = r"[0-9a-f]{1,8}\.[0-9a-f]{13,14}"
 _IN_HEADER = re.compile(rf"(?:^|; ?){COOKIE_NAME}=({COOKIE_VALUE})(?:;|$)")
 _ADDRESSES = re.compile(r"[\[\]\da-fA-F.:]*[.:][\[\]\da-fA-F.:]+(?:, ?[^\s,\"]+)*")
 _LEAST_SECRET_BYTES = 16
+_LONGEST_FORWARDED = 1000
 
 
 def cookie_in(header: str) -> str | None:
@@ -31,7 +32,7 @@ class VisitorKeys:
     """Keys are 63 bits: stable for one secret, and meaningless without it."""
 
     def __init__(self, settings: Settings) -> None:
-        secret = _read_secret(settings.secret_file or _own_secret(settings.state_dir))
+        secret = _read_secret(settings.secret_file or _own_secret(settings))
         self._keyed = blake2b(key=blake2b(secret).digest(), digest_size=8)
 
     def of_cookie(self, value: str) -> int:
@@ -50,8 +51,12 @@ class VisitorKeys:
         return int.from_bytes(digest.digest()) >> 1
 
 
-def _own_secret(state_dir: Path) -> Path:
-    file = state_dir / "secret"
+def secret_file_of(settings: Settings) -> Path:
+    return settings.secret_file or settings.state_dir / "secret"
+
+
+def _own_secret(settings: Settings) -> Path:
+    file, state_dir = secret_file_of(settings), settings.state_dir
     try:
         if not file.exists():
             state_dir.mkdir(0o750, parents=True, exist_ok=True)
@@ -90,7 +95,7 @@ def _read_secret(file: Path) -> bytes:
 
 def client_address(peer: str, forwarded: str, trusted: Sequence[Network]) -> str:
     """The right-most address that is not a trusted proxy; clients can forge those further left."""
-    listed = _ADDRESSES.findall(forwarded)
+    listed = _ADDRESSES.findall(forwarded[-_LONGEST_FORWARDED:])
     chain = [*(listed[-1].split(",") if listed else ()), *peer.split(",")]
     for hop in reversed(chain):
         address = _without_port(hop.strip())

@@ -9,18 +9,27 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from ..processes import is_stopped, resume
+
 FORMAT = 1
+# The purpose of the token that stands for the secret.
+SECRET_FINGERPRINT = "vitals"
 # The file never changes size, so rewriting it needs no free space.
 _SIZE = 4096
+_STOPPED_FOR = 15
 
 
 @dataclass(frozen=True)
 class Vitals:
+    """`secret` is a fingerprint of the one in use. The reader fills in the last two."""
+
     dropped: int = 0
     last_drop: float | None = None
     problem: str | None = None
     hint: str | None = None
+    secret: str | None = None
     running: bool = False
+    pid: int = 0
 
 
 class VitalsFile:
@@ -54,7 +63,21 @@ def read_vitals(state_dir: Path) -> Iterator[Vitals]:
         with suppress(OSError, ValueError), file.open() as stream:
             fields = json.load(stream)
             if fields.pop("format") == FORMAT:
-                yield replace(Vitals(**fields), running=is_locked(stream.fileno()))
+                pid = int(file.stem.rpartition("-")[2])
+                yield replace(Vitals(**fields), running=is_locked(stream.fileno()), pid=pid)
+
+
+def resume_stopped_consumers(state_dir: Path) -> None:
+    """Runs for ever. Nothing else would read the pipe, and Apache hangs once that is full."""
+    before: set[int] = set()
+    while True:
+        stopped = {
+            each.pid for each in read_vitals(state_dir) if each.running and is_stopped(each.pid)
+        }
+        for pid in stopped & before:
+            resume(pid)
+        before = stopped
+        time.sleep(_STOPPED_FOR)
 
 
 def handlers_down(state_dir: Path) -> list[str]:

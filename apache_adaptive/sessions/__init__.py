@@ -1,6 +1,6 @@
 """Events to human sessions: timeouts and robot behaviour."""
 
-from .events import Cursor, Events, Vocabulary, only_grew, read_events
+from .events import Cursor, Events, Vocabulary, only_grew, read_events, without_excluded
 from .splitting import Sessions, owners, split_sessions
 
 __all__ = [
@@ -12,4 +12,5 @@ __all__ = [
     "owners",
     "read_events",
     "split_sessions",
+    "without_excluded",
 ]

@@ -7,6 +7,7 @@ from operator import itemgetter
 import numpy as np
 
 from ..arrays import Flags, Ints
+from ..logs.pages import PageRules
 from ..store import Event, Revision, Store
 
 Cursor = Mapping[int, Revision]
@@ -76,3 +77,13 @@ def read_events(
             chunks = store.read(site, day, after, revision.number)
             parts += (Events.from_rows(rows, pages) for rows in chunks)
     return Events.joined(parts)
+
+
+def without_excluded(events: Events, pages: Vocabulary, rules: PageRules) -> Events:
+    """An exclusion also applies to views that were stored before it was made."""
+    if not rules.has_exclusions:
+        return events
+    allowed = np.ones(len(pages), dtype=bool)
+    for page in np.unique(events.page):
+        allowed[page] = rules.objection(pages.names[page]) != "excluded"
+    return events[allowed[events.page]]

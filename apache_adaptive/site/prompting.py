@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from ..config.values import MINUTE
+from ..logs.pages import abbreviated
 from ..store import kinds
 from .catalogue import Catalogue
 from .crawl import Crawl
@@ -22,8 +23,11 @@ def prompt_shown(crawl: Crawl, catalogue: Catalogue, names: Iterable[str]) -> No
 
 def prompt_news(crawl: Crawl, catalogue: Catalogue, news: News) -> None:
     """A name that the crawl has not found by itself is never fetched."""
+    known = catalogue.by_name
+    if any("#" in name for name in news.doubts):
+        known = known | {abbreviated(name): entry for name, entry in known.items()}
     for name, when in news.doubts.items():
-        entry = catalogue.by_name.get(name)
+        entry = known.get(name)
         if entry and entry.state in (State.OPEN, State.NOINDEX):
             crawl.want(entry, crawl.now())
             if when + _TIME_ROUNDING > entry.confirmed:

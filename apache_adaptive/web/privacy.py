@@ -10,6 +10,7 @@ from http import HTTPStatus
 
 from ..config import Settings
 from ..errors import AdaptiveError
+from ..logs.opt_outs import OPTED_OUT
 from ..logs.visitors import COOKIE_NAME, OPT_OUT_COOKIE
 from ..mining.forgetting import forget
 from ..store import open_store
@@ -34,6 +35,11 @@ def forget_me(served: ServedSite, request: Request) -> Response:
         return plain(HTTPStatus.FORBIDDEN)
     opts_out = _wants_to_opt_out(request)
     cookies = [_cookie(OPT_OUT_COOKIE, "1", _OPT_OUT_SECONDS)] if opts_out else []
+    response = _forget(served, request, cookies)
+    return response._replace(outcome=OPTED_OUT) if opts_out else response
+
+
+def _forget(served: ServedSite, request: Request, cookies: list[tuple[str, str]]) -> Response:
     if request.cookie is None:
         return redirect(f"{served.settings.mount}/?notice=privacy", *cookies)
     if failure := _erase(served, request.cookie):

@@ -15,7 +15,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.logs_by_hand import FIREFOX, eventually
+from apache_adaptive.logs.opt_outs import read_opt_outs
+from apache_adaptive.logs.vitals import read_vitals
+from tests.logs_by_hand import FIREFOX, eventually, line
 from tests.rig import SITE, sections
 
 HEADERS = {"Host": SITE, "User-Agent": FIREFOX}
@@ -172,3 +174,56 @@ def test_stuck_handler_does_not_hold_up_static_files(site):
     finally:
         for pid in daemons:
             os.kill(pid, signal.SIGCONT)
+
+
+@pytest.mark.parametrize("mode", ["always", "consent"])
+def test_importing_a_gap_leaves_out_those_who_have_declined(site, mode):
+    site.settings["cookie"] = {"mode": mode}
+    agents = {how: f"{FIREFOX} {how}/1" for how in ("gpc", "button", "ordinary")}
+    site.start().visitor(User_Agent=agents["gpc"], Sec_GPC="1").browse("/")
+    form = {"Origin": f"http://{SITE}", "Cookie": "consent=yes"}
+    site.visitor(User_Agent=agents["button"]).request("POST", "/adaptive/forget", form, "opt_out=1")
+    eventually(lambda: len(read_opt_outs(site.state)) == 3)
+    gap = (line(f"/{how}", 60, "127.0.0.1", agent=agents[how], start=time.time()) for how in agents)
+    site.cli("import", "-", input="".join(gap))
+    assert site.cli.sessions() == ([["/ordinary"]] if mode == "always" else [])
+
+
+def test_consumer_writes_again_once_permissions_are_restored(site):
+    site.start().visitor().browse("/")
+    eventually(site.events)
+    site.apache.stop()
+    eventually(lambda: not site.descendants("-m apache_adaptive"))
+    subprocess.run(["chmod", "a-w", *site.state.glob("store/*.sqlite*")], check=True)
+    site.apache.error_log.unlink()
+    site.apache.start()
+    site.visitor().browse("/art/")
+    eventually(lambda: "readonly" in site.apache.error_log.read_text())
+    subprocess.run(["chmod", "-R", "u+w", site.state], check=True)
+    eventually(lambda: "/art/" in {event[2] for event in site.events()})
+
+
+def test_a_stopped_consumer_is_reported_and_the_service_resumes_it(site):
+    site.start().visitor().browse("/")
+    eventually(site.events)
+    (consumer,) = (each.pid for each in read_vitals(site.state) if each.running)
+    os.kill(consumer, signal.SIGSTOP)
+    try:
+        done = site.cli.run("status")
+        assert done.returncode == 2 and "has been stopped by a signal" in done.stdout
+        site.visitor().browse("/art/")
+        site.watch()
+        eventually(lambda: "/art/" in {event[2] for event in site.events()})
+    finally:
+        os.kill(consumer, signal.SIGCONT)
+
+
+def test_a_secret_that_changes_under_the_consumer_is_reported(site):
+    site.start().visitor().browse("/")
+    eventually(site.events)
+    secret = (site.state / "secret").read_text()
+    (site.state / "secret").write_text("another secret of some length")
+    done = site.cli.run("status")
+    assert done.returncode == 2 and "has changed under the pipe consumer" in done.stdout
+    (site.state / "secret").write_text(secret)
+    assert "secret" not in site.cli.run("status").stdout

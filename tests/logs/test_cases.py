@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.logs_by_hand import line, visits
 from tests.rig import html
 
 CASES = Path(__file__).with_name("cases")
@@ -140,3 +141,48 @@ def test_secrets_in_urls_go_nowhere(rig, excluded):
     if excluded:
         assert '"excluded": 1' in summary.stdout and rig.cli.sessions() == [links]
         assert not any(b"canary%d" % n in everything_in(rig.state) for n in range(1, 6))
+
+
+@pytest.mark.parametrize("port", ["", ":51234"])
+@pytest.mark.parametrize("sites", ["", "sites: {www.example.edu: {}}"])
+def test_a_visitors_address_never_becomes_a_sites_name(cli, tmp_path, sites, port):
+    (tmp_path / "config.yaml").write_text(sites)
+    text = case("two-addresses-first").replace(" 10.0.0.5", f"{port} 10.0.0.5")
+    text = text.replace("03/Jan/2027", "03/Jan/2025")
+    done = cli.run("import", "-", input=text)
+    assert done.returncode == 1 and "--log-format" in done.stderr
+    cli("mine")
+    files = list((tmp_path / "state").rglob("*"))
+    assert not [
+        f for f in files if "192.0" in f.name or (f.is_file() and b"192.0" in f.read_bytes())
+    ]
+    layout = '%{X-Forwarded-For}i %h %l %u %t "%r" %>s %b "%{Referer}i" "%{User-Agent}i"'
+    (tmp_path / "config.yaml").write_text(f"{sites}\nlogs: {{trusted_proxies: [10.0.0.5]}}")
+    cli("import", "-", "--log-format", layout, input=text)
+    assert len(cli.sessions()) == 3
+
+
+@pytest.mark.parametrize("vhost", ["127.0.1.1", "127.0.1.1:80", "203.0.113.9:443"])
+def test_a_server_without_a_name_is_still_a_site(cli, vhost):
+    cli("import", "-", input=f"{vhost} {line('/')}")
+    assert [session["site"] for session in cli.lines("sessions")] == [vhost.partition(":")[0]]
+
+
+def test_a_line_of_spaces_does_not_hold_up_an_import(cli):
+    spaces = line("/a" + " " * 900_000 + "b")  # In quadratic time, this would take hours.
+    assert cli.json("import", "-", input=spaces * 3 + line("/b"))["page_views"] == 1
+
+
+def test_long_missing_urls_swell_neither_the_store_nor_the_snapshot(cli, tmp_path):
+    cli("import", "-", input=visits([["/a", "/b"]] * 5))
+    cli("mine")
+    probes = (line(f"/{number}{'x' * 1090}", number, status=404) for number in range(20_000))
+    cli("import", "-", input="".join(probes))
+    assert cli.json("mine")["incremental"] and cli.json("status")["store_bytes"] < 4e6
+    assert max(file.stat().st_size for file in tmp_path.glob("state/sites/*/snapshots/*/*")) < 5e4
+
+
+def test_sessions_leave_out_what_has_been_excluded_since(cli, tmp_path):
+    cli("import", "-", input=visits([["/a", "/reset/secret"], ["/reset/other"]]))
+    (tmp_path / "config.yaml").write_text("pages: {exclude: [/reset/]}")
+    assert cli.sessions() == [["/a"]]

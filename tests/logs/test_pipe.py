@@ -7,7 +7,9 @@ from contextlib import closing
 
 from apache_adaptive.config import Settings
 from apache_adaptive.logs.drain import Drain
-from apache_adaptive.store import now, open_store
+from apache_adaptive.logs.opt_outs import OptOuts, expire_opt_outs, read_opt_outs
+from apache_adaptive.logs.visitors import VisitorKeys
+from apache_adaptive.store import DAY, now, open_store
 from tests.logs_by_hand import FIREFOX, eventually
 
 
@@ -103,3 +105,19 @@ def test_kill_at_random_moments_loses_no_committed_view(cli, tmp_path):
     for file in tmp_path.rglob("*.sqlite"):
         with closing(sqlite3.connect(file)) as connection:
             assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+
+
+def test_those_who_opt_out_are_noticed_even_in_lines_that_are_dropped(tmp_path):
+    source, sink = os.pipe()
+    drain, opt_outs = Drain(source, capacity=0), OptOuts()
+    drain.observe(opt_outs.observe)
+    with open(sink, "wb") as stream:
+        stream.write(piped("/a", skip="off") + piped("/b").replace(b"192.0.2.1", b"192.0.2.2"))
+    drain.wait_until_closed(30)
+    os.close(source)
+    keys = VisitorKeys(settings := Settings(state_dir=tmp_path))
+    opt_outs.save(settings, keys)
+    expected = {keys.of_address("192.0.2.1", agent) for agent in (FIREFOX, "")}
+    assert drain.dropped == 2 and read_opt_outs(tmp_path) == expected
+    expire_opt_outs(tmp_path, now() // DAY + 1)
+    assert read_opt_outs(tmp_path) == set()

@@ -7,6 +7,7 @@ from itertools import pairwise
 import pytest
 
 from apache_adaptive.errors import AdaptiveError
+from apache_adaptive.logs.pages import abbreviated
 from apache_adaptive.site.crawler import Ending
 from apache_adaptive.store import kinds, open_store
 from tests.rig import html
@@ -245,3 +246,10 @@ def test_on_a_full_disk_the_crawl_only_withdraws(site, monkeypatch):
     assert site.serve(120).shown() == {"/", "/b"} and "/new" not in site.last_opened
     assert "the disk is nearly full" in site.warnings()
     assert len({file.stat().st_ino for file in site.folder.glob("public/*/index.sqlite")}) == 1
+
+
+def test_a_refusal_of_a_long_url_still_finds_its_page(site):
+    long = "/" + "word-" * 80
+    site.link_from_home(long).serve(5).pages[long] = 403
+    site.log(kinds.REFUSAL, abbreviated(long))
+    assert abbreviated(long) != long and site.serve(5).shown() == {"/"}

@@ -1,0 +1,93 @@
+"""Who has opted out, so that importing Apache's own log, which does not say, leaves them out.
+
+Only an address key and a day are kept: no page, and no time.
+"""
+
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from ..config import Settings
+from ..errors import StoreError
+from ..store import DAY, SECOND, now
+from ..store.database import SET_ASIDE, Database
+from ..store.salvage import readable_records
+from .formats import hide_escaped_quotes
+from .visitors import VisitorKeys, client_address
+
+FORMAT = 1
+# The handler's outcome for the request by which someone opts out.
+OPTED_OUT = "opt-out"
+
+_SCHEMA = "CREATE TABLE opted_out (visitor INTEGER PRIMARY KEY, day INT)"
+_MOST_REMEMBERED = 50_000
+# In the piped line: the vhost, the address, X-Forwarded-For and the user agent.
+_OPTED_OUT_LINE = re.compile(
+    rf"""^1\t\d+\t(\S*)\t(\S*)\t([^\t]*)\t(?:[^\t]*\t){{3}}
+    (?=off\t|.*\t{OPTED_OUT}$)[^\t]*\t[^\t]*\t([^\t]*)\t""".encode(),
+    re.MULTILINE | re.VERBOSE,
+)
+
+
+class OptOuts:
+    """The drain shows it every line, also those that it has to drop."""
+
+    def __init__(self) -> None:
+        self._pending: set[tuple[bytes, ...]] = set()
+        self._saved: set[tuple[bytes, ...]] = set()
+
+    def observe(self, lines: bytes) -> None:
+        has_any = b"\toff\t" in lines or OPTED_OUT.encode() in lines
+        if has_any and len(self._pending) < _MOST_REMEMBERED:
+            self._pending.update(set(_OPTED_OUT_LINE.findall(lines)) - self._saved)
+
+    def save(self, settings: Settings, keys: VisitorKeys) -> None:
+        clients = self._pending.copy()
+        rows = [(key, now() // DAY) for each in clients for key in _keys(settings, keys, each)]
+        if rows:
+            with _opened(settings.state_dir) as database, database.transaction() as connection:
+                connection.executemany("INSERT OR REPLACE INTO opted_out VALUES (?, ?)", rows)
+        if len(self._saved) >= _MOST_REMEMBERED:
+            self._saved = set()
+        self._saved |= clients
+        self._pending -= clients
+
+
+def read_opt_outs(state_dir: Path) -> set[int]:
+    with _opened(state_dir) as database:
+        rows = [row for chunk in database.rows("SELECT visitor FROM opted_out") for row in chunk]
+        for damaged in database.file.parent.glob(f"*{SET_ASIDE}"):
+            rows += readable_records(damaged)
+    return {row[0] for row in rows}
+
+
+def expire_opt_outs(state_dir: Path, before: int) -> None:
+    """`before` is a day."""
+    with _opened(state_dir) as database:
+        if database.file.exists():
+            with database.transaction() as connection:
+                connection.execute("DELETE FROM opted_out WHERE day < ?", (before,))
+        for damaged in database.file.parent.glob(f"*{SET_ASIDE}*"):
+            if damaged.stat().st_mtime * SECOND < before * DAY:
+                damaged.unlink()
+
+
+def _keys(settings: Settings, keys: VisitorKeys, client: tuple[bytes, ...]) -> list[int]:
+    """As a log with user agents gives it, and as one without."""
+    vhost, peer, forwarded, agent = (hide_escaped_quotes(f.decode("latin-1")) for f in client)
+    if settings.site_serving(vhost) is None:  # On a site that is left out, all lines are "off".
+        return []
+    address = client_address(peer, forwarded, settings.logs.trusted_proxies)
+    return [keys.of_address(address, agent), keys.of_address(address, "")]
+
+
+@contextmanager
+def _opened(state_dir: Path) -> Iterator[Database]:
+    file = state_dir / "opt-outs" / "opt-outs.sqlite"
+    try:
+        with closing(Database(file, _SCHEMA, FORMAT)) as database:
+            yield database
+    except (sqlite3.Error, OSError) as error:
+        raise StoreError(f"{file}: {error}") from None
