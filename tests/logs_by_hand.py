@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 FIREFOX = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"
@@ -81,4 +82,15 @@ def eventually(check, seconds=40):
 
 def clock_moved(command, seconds):
     """The command, on a machine whose wall clock is this far ahead."""
-    return Command(["faketime", "-f", f"{seconds:+}s", *command.prefix])
+    (library,) = Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1")
+    variables = [f"LD_PRELOAD={library}", f"FAKETIME={seconds:+}s", "DONT_FAKE_MONOTONIC=1"]
+    return Command(["env", *variables, *command.prefix])
+
+
+@contextmanager
+def serving(command, **options):
+    with command.start("mine", "--watch", **options) as service:
+        try:
+            yield service
+        finally:
+            service.terminate()

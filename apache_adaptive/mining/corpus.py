@@ -21,8 +21,10 @@ from ..sessions import (
     owners,
     read_events,
     split_sessions,
+    without_excluded,
 )
-from ..store import DAY, Store, kinds
+from ..store import DAY, SECOND, Store, kinds, now
+from .trusted_time import trusted_now
 
 
 @dataclass(frozen=True)
@@ -60,19 +62,22 @@ def update_corpus(
 ) -> Update:
     """`seen` is how far the last run read, if that is further than `known` goes."""
     recipe = repr((settings.sessions.timeout, settings.mount, site.pages, site.mining.half_life))
+    # Views that were dated by a clock far ahead would make all others look long past.
+    latest = max(now(), int(trusted_now(settings.state_dir, store)) * SECOND) // DAY + 1
+    cursor = {day: revision for day, revision in cursor.items() if day <= latest}
     if known and _can_extend(known, recipe, cursor):
         # Another run may have gone further while this one waited for its turn.
-        cursor = {day: max(now, known.cursor.get(day, now)) for day, now in cursor.items()}
+        cursor = {day: max(at, known.cursor.get(day, at)) for day, at in cursor.items()}
     else:
         known = None
-    pages, timeout = known.pages if known else Vocabulary(), settings.sessions.timeout
-    new = news = read_events(store, site.name, pages, cursor, known.cursor if known else None)
+    read, timeout = Vocabulary(), settings.sessions.timeout
+    new = news = read_events(store, site.name, read, cursor, known.cursor if known else None)
     if known and seen and seen != known.cursor and only_grew(seen, cursor):
-        news = read_events(store, site.name, pages, cursor, seen)
-    if site.pages.exclude:
-        new = new[_without_excluded(new, pages, PageRules(site.pages, settings.mount))]
-    if not known:
-        new, pages = _renumbered(new, pages)
+        news = read_events(store, site.name, read, cursor, seen)
+    pages = known.pages if known else Vocabulary()
+    new = _renumbered(
+        without_excluded(new, read, PageRules(site.pages, settings.mount)), read, pages
+    )
     if len(pages) > OUTSIDE - site.crawl.max_pages:
         raise InputError(
             f"{site.name}: has {len(pages):,} different URLs, more than can be mined; "
@@ -95,27 +100,19 @@ def _can_extend(known: Corpus, recipe: str, cursor: Cursor) -> bool:
     return known.recipe == recipe and only_grew(known.cursor, cursor) and is_recent and has_room
 
 
-def _renumbered(events: Events, pages: Vocabulary) -> tuple[Events, Vocabulary]:
-    """In alphabetical order, as the store's follows the visitor keys and so the secret.
+def _renumbered(events: Events, read: Vocabulary, pages: Vocabulary) -> Events:
+    """From the numbers of `read` to those of `pages`, which gains the names that it lacks.
 
+    They come in alphabetical order, as the store's follows the visitor keys and so the secret.
     URLs that nobody has viewed share a few stand-ins, so that probing cannot bloat the model.
     """
-    views = np.bincount(events.page[events.kind <= kinds.LAST_VIEW_KIND], minlength=len(pages))
+    views = np.bincount(events.page[events.kind <= kinds.LAST_VIEW_KIND], minlength=len(read))
     names = [
-        name if count else f"/?unviewed={crc32(name.encode()) % 64}"
-        for name, count in zip(pages.names, views.tolist(), strict=True)
+        name if count or name in pages else f"/?unviewed={crc32(name.encode()) % 64}"
+        for name, count in zip(read.names, views.tolist(), strict=True)
     ]
-    ordered = Vocabulary(sorted(set(names)))
-    numbers = np.array([ordered[name] for name in names], dtype=np.int32)
-    return replace(events, page=numbers[events.page]), ordered
-
-
-def _without_excluded(events: Events, pages: Vocabulary, rules: PageRules) -> Flags:
-    """An exclusion also applies to views that were stored before it was made."""
-    allowed = np.ones(len(pages), dtype=bool)
-    for page in np.unique(events.page):
-        allowed[page] = rules.objection(pages.names[page]) != "excluded"
-    return allowed[events.page]
+    numbers = {name: pages[name] for name in sorted(set(names))}
+    return replace(events, page=np.array([numbers[name] for name in names], np.int32)[events.page])
 
 
 def _extended(known: Corpus, new: Events, cursor: Cursor, timeout: int) -> Corpus:

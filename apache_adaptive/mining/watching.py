@@ -4,18 +4,20 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 
 from ..config import LiveSettings, Settings, Site
 from ..errors import AdaptiveError
-from ..logs.vitals import expire_vitals
+from ..logs.opt_outs import expire_opt_outs
+from ..logs.vitals import expire_vitals, resume_stopped_consumers
 from ..sessions import Cursor
 from ..site.snapshot import SiteSnapshots
 from ..store import DAY, SECOND, Store, now, open_store
 from .crawling import CrawlService
 from .miner import Outcome, Plan, mine
 from .posts import Post, Stage, open_post
+from .trusted_time import keep_time
 
 log = logging.getLogger(__name__)
 
@@ -55,10 +57,12 @@ class Watcher:
         self._settings, self._pace, self._report = settings, pace, report
         self._changed = threading.Event()
         self._progress: dict[str, _Progress] = {}
-        self._expire_at = 0.0
+        self._housekeeping_at = 0.0
 
     def run(self) -> None:
         """Runs until the process is interrupted."""
+        state_dir = self._settings.get().state_dir
+        threading.Thread(target=resume_stopped_consumers, args=[state_dir], daemon=True).start()
         while True:
             settings = self._settings.get()
             with (
@@ -78,7 +82,9 @@ class Watcher:
         with store.watching(store_changed), crawlers.running():
             while self._settings.get() is settings:
                 self._changed.clear()
-                until = self._pass(settings, store, post) if post.leads else self._idle(settings)
+                until = (
+                    self._pass(settings, store, post) if post.leads else self._idle(settings, store)
+                )
                 self._wait(until, settings)
 
     def _wait(self, until: float, settings: Settings) -> None:
@@ -87,16 +93,18 @@ class Watcher:
                 time.sleep(self._pace.gather)
                 return
 
-    def _idle(self, settings: Settings) -> float:
+    def _idle(self, settings: Settings, store: Store) -> float:
         """A standby's post does its work. On taking over, every site is due."""
         self._progress.clear()
-        self._expire_vitals(settings)
+        with suppress(AdaptiveError):  # The post reports a database that is away.
+            self._keep_house(settings, store, leads=False)
+        self._housekeeping_at = 0
         return time.monotonic() + self._pace.housekeeping
 
     def _pass(self, settings: Settings, store: Store, post: Post) -> float:
         """Mines the sites that are due. Returns when to look again."""
         try:
-            self._expire(settings, store)
+            self._keep_house(settings, store, leads=True)
             cursors = store.revisions()
             looks = [
                 self._attend(settings, post, site, store, cursors.get(site.name, {}))
@@ -105,7 +113,7 @@ class Watcher:
         except AdaptiveError as error:
             log.error("%s", error)
             return time.monotonic() + self._pace.retry
-        return min([*looks, self._expire_at])
+        return min([*looks, self._housekeeping_at])
 
     def _attend(
         self, settings: Settings, post: Post, site: Site, store: Store, cursor: Cursor
@@ -136,13 +144,16 @@ class Watcher:
         progress.due_at = progress.rested_at + pace.housekeeping
         return progress.due_at
 
-    def _expire(self, settings: Settings, store: Store) -> None:
-        if time.monotonic() >= self._expire_at:
-            self._expire_at = time.monotonic() + self._pace.housekeeping
-            if self._pace.expire:
-                store.expire((now() - settings.sessions.retention * SECOND) // DAY)
-            self._expire_vitals(settings)
-
-    def _expire_vitals(self, settings: Settings) -> None:
+    def _keep_house(self, settings: Settings, store: Store, leads: bool) -> None:
+        if time.monotonic() < self._housekeeping_at:
+            return
+        self._housekeeping_at = time.monotonic() + self._pace.housekeeping
+        store.check()
+        doubted_seconds = max(0, time.time() - keep_time(settings.state_dir, store))
+        kept_seconds = settings.sessions.retention + doubted_seconds
         if self._pace.expire:
-            expire_vitals(settings.state_dir, time.time() - settings.sessions.retention)
+            before = int(now() - kept_seconds * SECOND) // DAY
+            expire_vitals(settings.state_dir, time.time() - kept_seconds)
+            if leads:
+                store.expire(before)
+            expire_opt_outs(settings.state_dir, before)

@@ -54,6 +54,8 @@ class Visits:
         visits: list[list[str]] = [[]]
         later, timeout = now(), self._settings.sessions.timeout * SECOND
         for viewed, page in self._views(site, visitor) if visitor else ():
+            if viewed > later + timeout:  # It was dated by a clock that was far ahead.
+                continue
             if later - viewed > timeout:
                 visits.append([])
             visits[-1].append(page)
