@@ -9,10 +9,15 @@ from typing import TYPE_CHECKING
 from ..config import Settings, Site
 from ..config.values import DAY, HOUR, MINUTE
 from ..disk import disk_space
-from ..errors import SnapshotError, StoreError
-from ..logs.vitals import Vitals, handlers_down, read_vitals
+from ..errors import ConfigError, SnapshotError, StoreError
+from ..logs.visitors import VisitorKeys, secret_file_of
+from ..logs.vitals import SECRET_FINGERPRINT, Vitals, handlers_down, read_vitals
+from ..mining.corpus_file import corpus_is_damaged
+from ..mining.forgetting import CORPUS_FILE
 from ..mining.presence import last_run, service_is_running
+from ..mining.trusted_time import clock_warning
 from ..model.snapshot import Snapshots
+from ..processes import is_stopped
 from ..site.catalogue import CATALOGUE_FILE, catalogue_is_damaged
 from ..site.snapshot import SiteManifest, SiteSnapshots
 from ..site.visibility import CLOSED, Visibility, current_visibility
@@ -63,10 +68,15 @@ class Health:
 
 def check_health(settings: Settings) -> Health:
     vitals = list(read_vitals(settings.state_dir))
-    problems, warnings = list(_pipe_problems(settings, vitals)), list(_pipe_warnings(vitals))
+    problems, warnings = (
+        list(_pipe_problems(settings, vitals)),
+        list(_pipe_warnings(settings, vitals)),
+    )
     sites, store_bytes, farm = [], 0, None
     try:
         with closing(open_store(settings)) as store:
+            warnings += store.check()
+            warnings += filter(None, [clock_warning(settings.state_dir, store)])
             store_bytes = store.size()
             if is_shared(settings):
                 from .farm import farm_health
@@ -105,6 +115,13 @@ def _pipe_problems(settings: Settings, vitals: list[Vitals]) -> Iterator[str]:
             "no pipe consumer is running, so views are not recorded; switch it on with "
             "`apache-adaptive setup`, or if it is on, see Apache's error log"
         )
+    if any(is_stopped(each.pid) for each in running):
+        yield (
+            "the pipe consumer has been stopped by a signal, and Apache hangs once the pipe is "
+            "full; the service resumes it, or reload Apache"
+        )
+    if secrets := {each.secret for each in running if each.secret}:
+        yield from _secret_problems(settings, secrets)
     for part in handlers_down(settings.state_dir):
         yield (
             f"the handler for {part} has hung, so Apache refuses its requests until it answers "
@@ -113,9 +130,24 @@ def _pipe_problems(settings: Settings, vitals: list[Vitals]) -> Iterator[str]:
     yield from {f"the pipe cannot store views: {each.problem}" for each in running if each.problem}
 
 
-def _pipe_warnings(vitals: list[Vitals]) -> Iterator[str]:
+def _secret_problems(settings: Settings, in_use: set[str]) -> Iterator[str]:
+    file = secret_file_of(settings)
+    try:
+        if not file.exists() or in_use != {VisitorKeys(settings).token(SECRET_FINGERPRINT)}:
+            yield (
+                f"{file} has changed under the pipe consumer, so visitors are not recognised; put "
+                "the old secret back, or to start afresh run `apache-adaptive setup`"
+            )
+    except ConfigError as error:
+        yield str(error)
+
+
+def _pipe_warnings(settings: Settings, vitals: list[Vitals]) -> Iterator[str]:
     if dropped := sum(each.dropped for each in vitals if (each.last_drop or 0) > time.time() - DAY):
-        yield f"the pipe dropped {dropped:,} log lines; importing Apache's own log fills the gap"
+        remedy = "importing Apache's own log fills the gap"
+        if settings.cookie.mode == "consent":
+            remedy += " only if that log has the adaptive_id cookie"
+        yield f"the pipe dropped {dropped:,} log lines; {remedy}"
     yield from {each.hint for each in vitals if each.running and each.hint}
 
 
@@ -153,6 +185,8 @@ def _damage(settings: Settings, site: Site) -> Iterator[str]:
             yield str(error)
     if catalogue_is_damaged(folder):
         yield f"{folder / CATALOGUE_FILE} is damaged; {_REMADE}"
+    if corpus_is_damaged(folder):
+        yield f"{folder / CORPUS_FILE} is damaged; {_REMADE}"
 
 
 def _crawl_warnings(settings: Settings, site: Site, visibility: Visibility) -> Iterator[str]:
