@@ -8,7 +8,8 @@ from ..config import Settings, Site
 from ..errors import InputError, SnapshotError
 from ..logs.pages import PageRules
 from ..model.snapshot import Snapshots
-from ..site.catalogue import Entry, look_up
+from ..site.catalogue import Entry
+from ..site.catalogue_file import look_up
 from ..site.robots_txt import RobotsTxt
 from ..site.verdicts import State
 from ..site.visibility import LEASE_HOURS, Visibility, current_visibility

@@ -21,7 +21,8 @@ from ..errors import FetchError, StoreError
 from ..sessions import Cursor
 from ..store import Store
 from ..store.database import is_damage
-from .catalogue import Catalogue, open_catalogue, rebuild_catalogue
+from .catalogue import Catalogue
+from .catalogue_file import open_catalogue, rebuild_catalogue
 from .crawl import Crawl
 from .pacing import Pacer, Work
 from .prompting import prompt_named, prompt_news, prompt_shown
