@@ -143,13 +143,14 @@ def _populate(rig: Rig, pages: int, sessions: int) -> None:
             store.add(
                 {SITE: [(key, *e[1:4], e[0]) for key, e in zip(holders, events, strict=True)]}
             )
-    with closing(Catalogue(settings.site_dir(SITE), settings.site(SITE).origin)) as catalogue:
+    with closing(Catalogue(settings.site_dir(SITE))) as catalogue:
         entries = [catalogue.add(name) for name in page_names(pages)]
         catalogue.record(catalogue.add("/"), Verdict(State.OPEN, (), Content("Home")), entries[:30])
         for at, entry in enumerate(entries):
             text = f"A simulated page, number {at}, with a snippet of the usual length. " * 2
             verdict = Verdict(State.OPEN, (), Content(f"The title of page {at}", text))
             catalogue.record(entry, verdict, entries[20 * at + 30 : 20 * at + 50])
+            catalogue.update(entry, checked=time.time(), confirmed=time.time())
         catalogue.commit()
 
 

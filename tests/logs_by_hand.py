@@ -80,11 +80,19 @@ def eventually(check, seconds=40):
     return result
 
 
+_MOVED_CLOCK = """
+import runpy, time
+real_time_ns = time.time_ns
+time.time_ns = lambda: real_time_ns() + %d * 10**9
+time.time = lambda: time.time_ns() / 1e9
+runpy.run_module("apache_adaptive", run_name="__main__")
+"""
+
+
 def clock_moved(command, seconds):
-    """The command, on a machine whose wall clock is this far ahead."""
-    (library,) = Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1")
-    variables = [f"LD_PRELOAD={library}", f"FAKETIME={seconds:+}s", "DONT_FAKE_MONOTONIC=1"]
-    return Command(["env", *variables, *command.prefix])
+    """The command, as on a machine whose wall clock is this far ahead."""
+    at = command.prefix.index("-m")
+    return Command([*command.prefix[:at], "-c", _MOVED_CLOCK % seconds, *command.prefix[at + 2 :]])
 
 
 @contextmanager
