@@ -10,6 +10,7 @@ from ..config import Settings, Site
 from ..errors import StoreError
 from ..logs.memo import Memo
 from ..logs.visitors import VisitorKeys
+from ..site.crawler import FALLEN_BEHIND
 from ..site.shown import ShownPages
 from ..site.snapshot import SiteSnapshots
 from ..store.postgresql import locks, roster, shelf
@@ -88,8 +89,9 @@ class Member:
                 locks.release_site(session, key)
 
     def _is_well(self, site: Site) -> bool:
+        """Another server would fall behind just the same."""
         manifest = SiteSnapshots(self._settings.site_dir(site.name)).latest_manifest()
-        return manifest is not None and not manifest.problem
+        return manifest is not None and manifest.problem in (None, FALLEN_BEHIND)
 
     def _give_way(self) -> None:
         """The fault may be this server's own Apache, and a leader that cannot crawl would miss

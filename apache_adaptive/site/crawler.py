@@ -41,7 +41,7 @@ STEP_SECONDS = 5
 _FIRST_RETRY, _LAST_RETRY = 5, MINUTE
 # A site that the canary shows to be closed or misconfigured is asked less often.
 _LAST_CANARY_RETRY = 5 * MINUTE
-_FALLEN_BEHIND = (
+FALLEN_BEHIND = (
     "pages that were just shown wait over a minute to be checked; raise crawl.share, or lower "
     "any Crawl-delay in robots.txt"
 )
@@ -250,7 +250,7 @@ class Crawler:
         if not has_room(self._folder):
             return DISK_IS_FULL
         is_behind = self._crawl.schedule.seconds_behind(self._crawl.now()) > MINUTE
-        return _FALLEN_BEHIND if is_behind else None
+        return FALLEN_BEHIND if is_behind else None
 
     def _has_unpublished_changes(self) -> bool:
         is_behind = self._publisher.is_behind(self._catalogue, self._problem())

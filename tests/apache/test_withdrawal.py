@@ -8,6 +8,7 @@ import pytest
 
 from tests.logs_by_hand import clock_moved, eventually
 from tests.rig import SITE, html, sections
+from tests.wordpress import WordPress
 
 
 def found(rig, query):
@@ -67,3 +68,25 @@ def test_stalled_vhosts_hold_up_no_other(rig):
         eventually(lambda: "/art/1.html" not in rig.visitor().suggested("limit=50"))
         # Their first fetches have yet to time out.
         assert [path.parent.name for path in rig.state.glob("sites/*/public")] == [SITE]
+
+
+def test_a_wordpress_post_that_is_made_private_leaves_with_its_excerpts(rig):
+    wordpress = WordPress(rig)
+    wordpress.php("""
+        foreach (['zeppelin', 'canoe', 'tram', 'sledge'] as $word) wp_insert_post([
+            'post_title' => "By $word", 'post_content' => "We crossed the country by $word.",
+            'post_status' => 'publish', 'post_author' => 1, 'tags_input' => ['travel'],
+        ]);
+    """)
+    clock_moved(rig.start().cli, -600)("mine")
+    rig.watch()
+    wordpress.php("""
+        $post = get_page_by_path('by-zeppelin', OBJECT, 'post');
+        wp_update_post(['ID' => $post->ID, 'post_status' => 'private']);
+    """)
+    assert {"/by-zeppelin/", "/", "/tag/travel/"} <= set(found(rig, "zeppelin"))
+    eventually(lambda: not rig.cli.json("search", "zeppelin")["results"], seconds=120)
+    eventually(lambda: not found(rig, "zeppelin"), seconds=5)
+    suggested = rig.visitor().suggestions("limit=50")
+    assert "/by-tram/" in str(suggested) and "zeppelin" not in str(suggested)
+    assert all(path.startswith("/adaptive/") for path in visitors_paths(rig))

@@ -175,6 +175,12 @@ def first_boot():
     assert not sh(f"find {STATE} ! -user apache-adaptive")
     assert "root" not in sh("ps -eo user:20,args | grep 'apache_adaptiv[e]' | cut -c1-20")
 
+    # Apache and the consumer run as different users here.
+    sh("pkill -STOP -u apache-adaptive -x apache2")
+    get("http://www.example.edu/adaptive/fragment")
+    eventually(lambda: "not available just now" in get("http://www.example.edu/adaptive/fragment"))
+    eventually(lambda: "adaptive-widget" in get("http://www.example.edu/adaptive/fragment"))
+
     settings, stored = CONFIG.read_text(), sessions("www.example.edu")
     sh("apache-adaptive setup --yes")
     assert (CONFIG.read_text(), sessions("www.example.edu")) == (settings, stored)
