@@ -17,6 +17,7 @@ RECORD_FILE = DEFAULT_FILE.with_name("setup.json")
 SNIPPET = Path(f"/etc/apache2/conf-available/{NAME}.conf")
 # Each module that the snippet needs, with a pattern for the names of its directives.
 MODULES = {
+    "alias": "(script)?alias.*|redirect.*",
     "env": "(set|pass|unset)env",
     "headers": "(request)?header",
     "remoteip": "remoteip.*",
