@@ -21,6 +21,9 @@
 #   keep_query: [id]                   # query parameters that name a page
 #   exclude: ["/reset/*"]              # never stored, fetched or shown
 
+# crawl:
+#   share: 0.1                         # of the site's time, for keeping pages confirmed
+
 # mining:
 #   clusters: auto                     # or a number of profiles
 
