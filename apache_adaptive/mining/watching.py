@@ -148,7 +148,6 @@ class Watcher:
         if time.monotonic() < self._housekeeping_at:
             return
         self._housekeeping_at = time.monotonic() + self._pace.housekeeping
-        store.check()
         doubted_seconds = max(0, time.time() - keep_time(settings.state_dir, store))
         kept_seconds = settings.sessions.retention + doubted_seconds
         if self._pace.expire:
@@ -157,3 +156,4 @@ class Watcher:
             if leads:
                 store.expire(before)
             expire_opt_outs(settings.state_dir, before)
+        store.check()  # After expiry, which must free a full disk even if this fails.
