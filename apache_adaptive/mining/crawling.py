@@ -80,9 +80,13 @@ class CrawlService:
     def _dispatch(self) -> None:
         with closing(open_store(self._settings)) as store:
             while self._states and not self._stopped.is_set():
-                if self._post.leads:
-                    self._look_at_store(store)
-                    self._start_due_steps()
+                try:
+                    if self._post.leads:
+                        self._look_at_store(store)
+                        self._start_due_steps()
+                except Exception:  # Without this thread, no page would be checked again.
+                    log.exception("the crawlers cannot be started")
+                    self._stopped.wait(_RETRY_SECONDS)
                 self._stopped.wait(_TICK_SECONDS)
         for state in self._states:
             if state.thread:

@@ -86,6 +86,8 @@ def _crawl_warnings(settings: Settings, site: Site, visibility: Visibility) -> I
     manifest, lapsed = visibility.snapshot.manifest, visibility.lapsed_count
     if manifest.problem and manifest.problem != CLOSED:
         yield manifest.problem
+    if _is_silent(manifest) and service_is_running(settings):
+        yield "the crawler has published nothing for hours; see `journalctl -u apache-adaptive`"
     if lapsed:
         pages = f"{lapsed:,} of {len(visibility.pages.names):,} pages"
         yield (
@@ -94,8 +96,12 @@ def _crawl_warnings(settings: Settings, site: Site, visibility: Visibility) -> I
         )
 
 
+def _is_silent(manifest: SiteManifest) -> bool:
+    return abs(time.time() - manifest.made.wall) > _CRAWLER_SILENT
+
+
 def _remedy_for_lapses(settings: Settings, manifest: SiteManifest, lapsed: int) -> str:
-    if abs(time.time() - manifest.made.wall) > _CRAWLER_SILENT and not service_is_running(settings):
+    if _is_silent(manifest) and not service_is_running(settings):
         return f"start the service with {_START}"
     if manifest.problem:
         return "first mend the crawl's other problem"

@@ -4,6 +4,7 @@ The log would carry this too, but the store would then keep every list for the r
 also those of visitors who have opted out.
 """
 
+import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -35,7 +36,8 @@ class ShownPages:
                     stream.write("".join(f"{name}\n" for name in sorted(fresh)).encode())
 
     def are_waiting(self) -> bool:
-        return time.monotonic() >= self._take_at and (self._file.exists() or self._taken.exists())
+        files = (self._file, self._taken)
+        return time.monotonic() >= self._take_at and any(map(os.path.exists, files))
 
     def take(self) -> set[str]:
         """The file is set aside for a while first. Then nobody is still writing to it, and a

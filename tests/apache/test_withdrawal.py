@@ -90,3 +90,14 @@ def test_a_wordpress_post_that_is_made_private_leaves_with_its_excerpts(rig):
     suggested = rig.visitor().suggestions("limit=50")
     assert "/by-tram/" in str(suggested) and "zeppelin" not in str(suggested)
     assert all(path.startswith("/adaptive/") for path in visitors_paths(rig))
+
+
+def test_the_crawl_goes_on_after_its_folder_was_out_of_reach(site):
+    eventually((site.state / "clock.json").exists)
+    (site.state / "sites").chmod(0)
+    site.visitor().browse("/")
+    eventually(lambda: "Permission denied" in (site.folder / "miner.log").read_text())
+    (site.state / "sites").chmod(0o750)
+    (site.docroot / "art/1.html").unlink()
+    assert site.visitor().get("/art/1.html").status == 404
+    eventually(lambda: "is not shown" in site.cli("explain", "/art/1.html"))
