@@ -88,6 +88,7 @@ class LocalIndex:
                 if self._connection is None:
                     uri = f"{file.absolute().as_uri()}?mode=ro&immutable=1"
                     self._connection = sqlite3.connect(uri, check_same_thread=False, uri=True)
+                    self._connection.text_factory = lambda text: text.decode(errors="replace")
                 deadline = time.monotonic() + _LONGEST_SECONDS
                 self._connection.set_progress_handler(lambda: time.monotonic() > deadline, 20_000)
                 yield self._connection

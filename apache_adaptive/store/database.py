@@ -136,8 +136,11 @@ class Database:
 
 
 def is_damage(error: Exception) -> bool:
-    """Locks and full disks raise subclasses; only corruption raises DatabaseError itself."""
-    return type(error) is sqlite3.DatabaseError
+    """Locks and full disks raise subclasses; corruption raises DatabaseError itself.
+
+    The exception is a damaged byte within a text, for which Python gives only this message.
+    """
+    return type(error) is sqlite3.DatabaseError or "Could not decode to UTF-8" in str(error)
 
 
 def check_integrity(file: Path) -> None:

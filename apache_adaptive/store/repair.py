@@ -37,8 +37,10 @@ def set_aside_if_damaged(folder: Path, databases: list[Database]) -> None:
 
 def _is_whole(database: Database) -> bool:
     try:
-        if database.existing():
+        if connection := database.existing():
             check_integrity(database.file)
+            if database.file.stem != "ledger":  # SQLite's own check does not read texts.
+                connection.execute("SELECT DISTINCT page FROM events").fetchall()
     except sqlite3.DatabaseError as error:
         if not is_damage(error):
             raise

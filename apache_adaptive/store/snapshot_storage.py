@@ -54,7 +54,7 @@ def reading(folder: Path) -> Iterator[None]:
     """Whatever damage does to a snapshot's reader becomes a SnapshotError."""
     try:
         yield
-    except (OSError, EOFError, ValueError, LookupError, TypeError, zipfile.BadZipFile) as error:
+    except Exception as error:  # zipfile and numpy raise all sorts.
         raise SnapshotError(f"{folder}: cannot be read: {error}; run `mine` again") from None
 
 

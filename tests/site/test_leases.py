@@ -253,3 +253,20 @@ def test_a_refusal_of_a_long_url_still_finds_its_page(site):
     site.link_from_home(long).serve(5).pages[long] = 403
     site.log(kinds.REFUSAL, abbreviated(long))
     assert abbreviated(long) != long and site.serve(5).shown() == {"/"}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_flipped_bits_in_the_crawlers_files_heal(site, seed):
+    rng, paths = random.Random(seed), numbered("a", 5)
+    site.link_from_home(*paths).by_hand()
+    for _ in range(40):
+        file = max(site.folder.glob("public/*/pages.npz"))
+        content = bytearray(file.read_bytes())
+        content[-rng.randrange(1, 600)] ^= 1 << rng.randrange(8)  # In the archive's directory.
+        file.write_bytes(content)
+        site.warnings()
+        site.by_hand()
+        assert site.shown() == {"/", *paths}
+    catalogue = site.folder / "catalogue.sqlite"
+    catalogue.write_bytes(catalogue.read_bytes().replace(b"All about", b"\xffll about"))
+    assert site.by_hand() is Ending.DONE and site.shown() == {"/", *paths}

@@ -95,3 +95,11 @@ def test_the_second_copy_of_the_erasures_is_made_again_from_the_ledger(store, tm
     with closing(sqlite3.connect(tmp_path / "store/ledger.sqlite")) as ledger, ledger:
         ledger.execute("DELETE FROM forgotten")
     assert store.add({SITE: [event(1)]}) == 0
+
+
+def test_a_bad_byte_in_a_name_costs_only_that_event(store, tmp_path):
+    store.add({SITE: [event(1, page="/damaged"), event(2)]})
+    store.close()
+    (file,) = tmp_path.glob("store/2*.sqlite")
+    overwrite(file, file.read_bytes().index(b"damaged"), b"\xff")
+    assert store.check() and everything(store) == [event(2)]
