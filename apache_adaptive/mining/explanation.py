@@ -57,12 +57,12 @@ def page_named(settings: Settings, site: Site, url: str) -> str:
 def _why_not(visibility: Visibility, name: str, entry: Entry | None, robots_txt: str) -> str:
     if name in visibility.pages.position:
         if entry and entry.doubted:
-            return "the log has put it in doubt, and the crawl has not been able to look again"
+            return "a check was called for, and the fetch failed"
         return f"its lease has lapsed: no fetch has confirmed it in the last {LEASE_HOURS} hours"
     if not RobotsTxt(robots_txt).allows(name):
         return "robots.txt disallows it"
     if entry is None:
-        return "no public link or sitemap leads to it, so it is never fetched (see pages.unlinked)"
+        return "the crawl has found no public link or sitemap that leads to it (see pages.unlinked)"
     if entry.state is not State.OPEN:
         return f"it {entry.state}"
     if entry.canonical not in (None, name):

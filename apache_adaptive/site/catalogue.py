@@ -24,7 +24,8 @@ ADDED_IN_FORMAT_2 = """
     ALTER TABLE pages ADD wanted REAL DEFAULT 0;
     ALTER TABLE pages ADD doubted INT DEFAULT 0;
     ALTER TABLE pages ADD failures INT DEFAULT 0;
-    ALTER TABLE pages ADD error TEXT DEFAULT ''
+    ALTER TABLE pages ADD error TEXT DEFAULT '';
+    ALTER TABLE pages ADD changed REAL DEFAULT 0
 """
 _SCHEMA = f"""
     CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);
@@ -46,6 +47,7 @@ class Entry:
     wanted: when it is to be fetched ahead of its turn.
     doubted: since it was confirmed, the log has suggested that it is no longer public.
     failures: attempts in a row that gave an error, of which `error` is the last.
+    changed: when its state last changed, other than by the first fetch.
     """
 
     id: int
@@ -64,6 +66,7 @@ class Entry:
     doubted: bool = False
     failures: int = 0
     error: str = ""
+    changed: float = 0
 
 
 class Catalogue:

@@ -11,6 +11,7 @@ from ..config import Settings, Site
 from ..config.values import MINUTE
 from ..disk import has_room
 from ..errors import FetchError
+from ..logs.agents import OWN_AGENT
 from ..logs.pages import PageRules
 from .admission import Admission, prune
 from .catalogue import Catalogue, Entry
@@ -125,6 +126,8 @@ class Crawl:
         self._robots_txt_read = time.monotonic()
         robots = RobotsTxt(text)
         self._pacer.crawl_delay = robots.delay
+        if not robots.allows("/"):
+            problem = f"robots.txt disallows the home page; allow it for the agent {OWN_AGENT}"
         catalogue.set_fact("robots.txt problem", problem or "")
         if text != known:
             listed = (examiner.local_target("/", url) for url in [*robots.sitemaps, "/sitemap.xml"])
@@ -138,13 +141,16 @@ class Crawl:
         while ready := [work for work in kinds if not self._seconds_until(work)]:
             time.sleep(self._pacer.seconds_of_pause())
             work, entry = self.schedule.take(ready)
-            self._failures = 0 if self._fetch(examiner, work, entry) else self._failures + 1
+            if self._fetch(examiner, work, entry):
+                self._failures = 0
+            elif entry.failures == 1:  # One that is known to be broken says nothing of the site.
+                self._failures += 1
             # Some broken pages must not hold up the others, but a site that is down is left alone.
             if self._failures >= _FAILURES_IN_A_ROW:
+                self._failures = 0
                 time.sleep(self._pacer.seconds_of_pause())
                 if not self._fetch(examiner, work, home := self._catalogue.add("/")):
                     raise FetchError(home.error)
-                self._failures = 0
             if time.monotonic() + self._pacer.seconds_of_pause() > deadline:
                 return
 
@@ -189,6 +195,8 @@ class Crawl:
         )
         catalogue.record(entry, verdict, map(catalogue.add, names))
         self._discover(entry)
+        if before not in (State.NEW, State.FAILED, entry.state):
+            catalogue.update(entry, changed=entry.checked)
         if before is State.OPEN and entry.state is not State.OPEN:
             self.has_withdrawn = True
             self._follow_up(self._neighbours(entry))

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from ..config import CrawlSettings
 
 # After a quiet spell, this many seconds of fetches may follow each other.
-_BURST_SECONDS = 30
+_BURST_SECONDS = 60
 # An allowance that has run out resumes with this much, so that fetches come in batches.
 _BATCH_SECONDS = 0.5
 

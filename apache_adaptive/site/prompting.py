@@ -7,18 +7,21 @@ from ..logs.pages import abbreviated
 from ..store import kinds
 from .catalogue import Catalogue
 from .crawl import Crawl
+from .schedule import retry_delay
 from .traffic import News
 from .verdicts import State
 
 # However often a page is shown or the site is written to, a page is fetched only this often.
-_LEAST_INTERVAL = MINUTE
+_LEAST_INTERVAL, _MOST_INTERVAL = MINUTE, 30 * MINUTE
 # The store keeps some refusals only to the minute.
 _TIME_ROUNDING = MINUTE
 
 
 def prompt_shown(crawl: Crawl, catalogue: Catalogue, names: Iterable[str]) -> None:
     for entry in filter(None, map(catalogue.by_name.get, names)):
-        crawl.want(entry, max(crawl.now(), entry.checked + _LEAST_INTERVAL))
+        # A page that times out would otherwise use up the time for all the others.
+        interval = min(retry_delay(entry), _MOST_INTERVAL) if entry.failures else _LEAST_INTERVAL
+        crawl.want(entry, max(crawl.now(), entry.checked + interval))
 
 
 def prompt_news(crawl: Crawl, catalogue: Catalogue, news: News) -> None:

@@ -21,6 +21,11 @@ _PROMPT_TURNS = (Work.PROMPT,) * 4
 _TURNS = (*_PROMPT_TURNS, Work.RENEWAL, *_PROMPT_TURNS, Work.RECHECK, *_PROMPT_TURNS, Work.NEW)
 
 
+def retry_delay(entry: Entry) -> float:
+    """A minute, and twice as long after each further error in a row."""
+    return _FIRST_RETRY * 2 ** min(max(0, entry.failures - 1), 20)
+
+
 class Schedule:
     """`clicks` holds the URLs that may be fetched, by id, in order of importance."""
 
@@ -80,7 +85,10 @@ class Schedule:
     def _add_known(self, entry: Entry, rank: int, is_stale: bool) -> None:
         interval = max(self._recheck, _SECONDS_PER_RANK * rank)
         if entry.failures:
-            interval = min(self._recheck, _FIRST_RETRY * 2 ** min(entry.failures - 1, 20))
+            interval = min(self._recheck, retry_delay(entry))
+        elif entry.state is not State.OPEN:
+            # It may have been away for a moment, as in a deployment. The waits double.
+            interval = min(interval, max(_FIRST_RETRY / 2, entry.checked - entry.changed))
         overdue = (self._planned - entry.checked) / interval
         if entry.failures and overdue < 1 and not is_stale:
             return

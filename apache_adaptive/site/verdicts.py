@@ -143,6 +143,10 @@ class Examiner:
                 body = zlib.decompressobj(31).decompress(body, _SITEMAP_BYTES)
             root = etree.fromstring(body.strip(), etree.XMLParser(resolve_entities=False))
         except (etree.XMLSyntaxError, zlib.error):
+            if response.status == 200 and re.search(rb"<(urlset|sitemapindex)", body[:2000]):
+                raise FetchError(
+                    f"{target} is not well-formed"
+                ) from None  # It may be half written.
             return Verdict(State.REFUSED)
         pages = (tag.text or "" for tag in root.iterfind("{*}url/{*}loc"))
         maps = (

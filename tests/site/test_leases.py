@@ -122,7 +122,7 @@ def test_leases_are_renewed_beyond_the_budget_but_within_the_share(site):
     site.fetches.clear()
     site.serve(HOUR / 2)
     fetching = 2 * sum(path in paths for _, path in site.fetches)
-    assert 0.08 * HOUR / 2 < fetching < 0.1 * HOUR / 2 + 35
+    assert 0.08 * HOUR / 2 < fetching < 0.1 * HOUR / 2 + 65
     site.serve(HOUR).wait(13 * HOUR)
     assert len(site.shown()) == 201
 
@@ -270,3 +270,37 @@ def test_flipped_bits_in_the_crawlers_files_heal(site, seed):
     catalogue = site.folder / "catalogue.sqlite"
     catalogue.write_bytes(catalogue.read_bytes().replace(b"All about", b"\xffll about"))
     assert site.by_hand() is Ending.DONE and site.shown() == {"/", *paths}
+
+
+def test_a_site_that_is_away_for_a_moment_is_back_within_minutes(site):
+    paths = numbered("a", 100)
+    pages = site.link_from_home(*paths).serve(100).pages
+    site.pages = {}
+    site.log(kinds.REFUSAL, "/", paths[0])
+    assert site.serve(5).shown() == set()
+    site.pages = pages
+    assert site.serve(180).shown() == {"/", *paths}
+
+
+def test_a_half_written_sitemap_takes_no_page_away(site):
+    whole = "<urlset><url><loc>/a</loc></url></urlset>"
+    site.link_from_home().pages |= {"/a": html("A"), "/sitemap.xml": whole}
+    site.by_hand()
+    site.pages["/sitemap.xml"] = whole[:20]
+    site.by_hand()
+    assert site.shown() == {"/", "/a"}
+
+
+def test_broken_pages_that_are_shown_are_tried_ever_less_often(site):
+    site.link_from_home("/a", "/b").serve(100).pages["/a"] = 500
+    site.fetches.clear()
+    for _ in range(200):
+        site.show("/a", "/b")
+        site.serve(6)
+    fetched = [path for _, path in site.fetches]
+    assert fetched.count("/a") <= 6 and fetched.count("/b") >= 17
+
+
+def test_status_says_when_robots_txt_shuts_the_crawl_out(site):
+    site.link_from_home("/a").pages["/robots.txt"] = "User-agent: *\nDisallow: /"
+    assert not site.serve(10).shown() and "disallows the home page" in site.warnings()
