@@ -26,6 +26,8 @@ _PROBE_SECONDS = 10
 # A page whose server-side include has hung is logged as a success, but this late.
 _SLOW_REQUEST = 2.5 * SECOND
 _SUSPICION_EVERY = 5
+# A quicker 503, such as that of a site under maintenance, has held no worker.
+_LEAST_TIMEOUT = 0.9 * SECOND
 _RESUME_AFTER = 20
 # mod_wsgi may cut the name of its processes this short.
 _DAEMON_NAME = "(wsgi:apach"
@@ -65,7 +67,7 @@ class _Breaker:
     def __init__(self, part: _Part, settings: LiveSettings, state_dir: Path) -> None:
         self._part, self._settings = part, settings
         self._file = state_dir / f"{part.name}.down"
-        self._lines: deque[bytes] = deque(maxlen=8)
+        self._lines: deque[tuple[int, bytes]] = deque(maxlen=8)
         self._slow_line: bytes | None = None
         self._woken = threading.Event()
         self._vhost = ""
@@ -73,7 +75,7 @@ class _Breaker:
         threading.Thread(target=self._run, name=f"{part.name} breaker", daemon=True).start()
 
     def examine(self, lines: bytes) -> None:
-        self._lines.append(lines)
+        self._lines.append((now(), lines))
         self._woken.set()
 
     def suspect(self, lines: bytes) -> None:
@@ -96,12 +98,13 @@ class _Breaker:
         pattern = pipe_format().pattern
         while self._lines:
             start = f"GET {self._settings.get().mount}/"
-            texts = self._lines.popleft().decode("latin-1").split("\n")
+            read_at, lines = self._lines.popleft()
+            texts = lines.decode("latin-1").split("\n")
             for line in filter(None, map(pattern.match, (text for text in texts if start in text))):
                 is_silent = line["status"] in ("503", "504") and line["outcome"] == "-"
                 is_search = bool(_SEARCH_PATHS.match(line["request"], len(start)))
                 is_ours = line["request"].startswith(start) and is_search == self._part.is_search
-                is_news = int(line["time"]) / SECOND > self._closed_at
+                is_news = self._closed_at * SECOND < int(line["time"]) < read_at - _LEAST_TIMEOUT
                 if is_silent and is_ours and is_news:
                     self._vhost = line["vhost"]
                     return True
@@ -147,9 +150,11 @@ class _Breaker:
         with suppress(AdaptiveError):
             if site := self._site():
                 target = f"{self._settings.get().mount}/{self._part.probe}?limit=0"
+                started = now()
                 with closing(Client(site.origin or "", _PROBE_SECONDS, site.connect)) as client:
                     answer = client.get(target, {"Adaptive-Probe": "1"})
-                return answer.status in (503, 504) and "Adaptive-Outcome" not in answer.headers
+                is_silent = answer.status in (503, 504) and "Adaptive-Outcome" not in answer.headers
+                return is_silent and now() - started >= _LEAST_TIMEOUT
         return False
 
     def _site(self) -> Site | None:

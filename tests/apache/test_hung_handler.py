@@ -83,3 +83,12 @@ def test_stalled_forms_hold_up_nobody(rig):
             visitor.request("POST", "/adaptive/forget", {"Origin": f"http://{SITE}"}).status == 303
         )
     assert "has hung" not in rig.apache.error_log.read_text()
+
+
+def test_a_site_under_maintenance_is_no_hung_handler(rig):
+    rig.vhost = "<If \"-f '@FOLDER@/maintenance'\">\nRedirect 503\n</If>"
+    rig.write(sections()).start().visitor().browse("/")
+    eventually(rig.events)
+    (rig.folder / "maintenance").touch()
+    assert all(rig.visitor().get("/adaptive/fragment").status == 503 for _ in range(20))
+    assert "has hung" not in rig.cli.run("status").stdout + rig.apache.error_log.read_text()
