@@ -22,8 +22,8 @@ _MEANINGS = {
     "nosnippet": Directives.NOSNIPPET,
     "max-snippet:0": Directives.NOSNIPPET,
 }
-# A directive with its value, or a word. Any other word before a colon is a crawler's name.
-_TOKEN = re.compile(r"max-[\w-]++:[\w-]*|unavailable_after:|[\w-]++:?")
+# A directive with its value, a time, or a word. Any other word before a colon is a crawler's name.
+_TOKEN = re.compile(r"max-[\w-]++:[\w-]*|unavailable_after:|t?\d[\d:]*+|[\w-]++(?:/[\d.]++)?:?")
 
 
 def read_directives(values: Iterable[str]) -> Directives:
@@ -34,7 +34,7 @@ def read_directives(values: Iterable[str]) -> Directives:
         compact = ":".join(part.strip() for part in value.lower().split(":"))
         for token in _TOKEN.findall(compact):
             if _names_a_crawler(token):
-                is_for_us = token.removesuffix(":") in (OWN_AGENT, "all", "robots")
+                is_for_us = re.split("[/:]", token)[0] in (OWN_AGENT, "all", "robots")
             elif is_for_us:
                 found |= _MEANINGS.get(token.removesuffix(":"), NO_DIRECTIVES)
     return found

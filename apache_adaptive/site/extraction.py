@@ -220,6 +220,8 @@ def _prose(main: Element) -> str:
     """The first paragraphs that are sentences and not rows of links."""
     found = ""
     for paragraph in islice(main.iter("p"), _PARAGRAPHS_TRIED):
+        if next(paragraph.iterancestors("p"), None) is not None:
+            continue  # It has been read as part of the outer one.
         text = _tidy(_text_of(paragraph))
         lengths = _text_lengths(paragraph)
         linked = sum(lengths[link] for link in paragraph.iter("a"))
@@ -231,6 +233,8 @@ def _prose(main: Element) -> str:
 
 
 def _without_links_and_heading(main: Element) -> str:
-    loose = main.xpath(".//text()[not(ancestor::a or ancestor::h1)]")
-    text = " ".join(piece for piece in loose[:200] if re.search(r"\w", piece))
+    """This removes them from the tree."""
+    for tag in list(main.iter("a", "h1")):
+        tag.clear(keep_tail=True)
+    text = " ".join(piece for piece in islice(main.itertext(), 200) if re.search(r"\w", piece))
     return text[:2000].strip()

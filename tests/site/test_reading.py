@@ -75,6 +75,8 @@ def test_refresh_for_browsers_without_scripts_is_no_redirect():
         (["None"], "NOINDEX NOFOLLOW"),
         (["noindex nofollow;nosnippet"], "NOINDEX NOFOLLOW NOSNIPPET"),
         (["otherbot: noindex, nofollow"], ""),
+        (["otherbot/1.0: noindex"], ""),
+        (["unavailable_after: 2090-01-01 T10:00, noindex"], "NOINDEX"),
         (["otherbot: nofollow", "noindex"], "NOINDEX"),
         (["nosnippet, otherbot: noindex, apache-adaptive: nofollow"], "NOSNIPPET NOFOLLOW"),
         (["unavailable_after: Fri, 25 Jun 2090 15:00:00 GMT, noindex"], "NOINDEX"),
