@@ -7,7 +7,7 @@ import os
 import threading
 import time
 from bisect import bisect_right
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ from ..store import SECOND, Event, Interval, kinds, now, open_store
 from .files import LogFile
 from .following import FollowedFile
 from .formats import LogFormat, hide_escaped_quotes
-from .opt_outs import read_opt_outs
+from .opt_outs import read_opt_outs, unread_periods
 from .reader import ADDRESS_FIRST, NO_SITE, OTHER_SITE, PAGE_VIEWS, UNREADABLE, Reader
 from .requests import query_hint
 
@@ -85,6 +85,7 @@ class Importer:
     def _read_what_the_pipe_knows(self) -> None:
         self._covered = _Coverage(self._store.coverage())
         self._opted_out = read_opt_outs(self._settings.state_dir)
+        self._unread = _edges(unread_periods(self._settings.state_dir))
 
     def run(self, files: Sequence[LogFile], progress: Callable[[int], object]) -> Summary:
         """A file that cannot be read is listed in `problems`; the others are still imported."""
@@ -137,7 +138,7 @@ class Importer:
             if piped := self._covered.remove(site, events):
                 summary.tallies.update({PAGE_VIEWS: -piped, "recorded by the pipe": piped})
             if declined := self._remove_declined(site, events):
-                summary.tallies.update({PAGE_VIEWS: -declined, "opted out": declined})
+                summary.tallies.update({PAGE_VIEWS: -declined, "opted out, or may have": declined})
             summary.expired += sum(
                 e[1] < oldest_kept and e[3] <= kinds.LAST_VIEW_KIND for e in events
             )
@@ -147,16 +148,21 @@ class Importer:
         return summary
 
     def _remove_declined(self, site: str, events: list[Event]) -> int:
-        """As `_Coverage.remove`. Where consent is asked for, only a cookie shows it in a gap."""
+        """As `_Coverage.remove`. A cookie shows that a visitor has not declined. Nothing else
+        does where consent is asked for, or where no consumer saw the line."""
         needs_consent = self._settings.cookie.mode == "consent"
         asked_since = self._covered.start(site) if needs_consent else math.inf
-        if not self._opted_out and asked_since == math.inf:
+        if not (self._opted_out or self._unread) and asked_since == math.inf:
             return 0
+
+        def is_unknown(time: int) -> bool:
+            return time >= asked_since or _is_within(self._unread, time)
+
         views = _count_views(events)
         events[:] = [
             (visitor, time, page, kind, address)
             for visitor, time, page, kind, address in events
-            if address or not (visitor in self._opted_out or time >= asked_since)
+            if address or not (visitor in self._opted_out or is_unknown(time))
         ]
         return views - _count_views(events)
 
@@ -196,14 +202,10 @@ class _Coverage:
     """The pipe stores finer times and cookie keys, so its events cannot be matched by key."""
 
     def __init__(self, intervals: Iterable[Interval]) -> None:
-        self._edges: dict[str, list[int]] = {}
+        periods = defaultdict(list)
         for site, first, last in intervals:
-            edges = self._edges.setdefault(site, [])
-            first, last = first // SECOND * SECOND, last + 1
-            if edges and first <= edges[-1]:
-                edges[-1] = max(edges[-1], last)
-            else:
-                edges += [first, last]
+            periods[site].append((first // SECOND * SECOND, last + 1))
+        self._edges = {site: _edges(listed) for site, listed in periods.items()}
 
     def start(self, site: str) -> float:
         return self._edges[site][0] if site in self._edges else math.inf
@@ -213,8 +215,23 @@ class _Coverage:
         if not (edges := self._edges.get(site)):
             return 0
         views = _count_views(events)
-        events[:] = [event for event in events if bisect_right(edges, event[1]) % 2 == 0]
+        events[:] = [event for event in events if not _is_within(edges, event[1])]
         return views - _count_views(events)
+
+
+def _edges(periods: Iterable[tuple[int, int]]) -> list[int]:
+    """The starts and ends of these periods, which come in order, with overlaps merged."""
+    edges: list[int] = []
+    for first, end in periods:
+        if edges and first <= edges[-1]:
+            edges[-1] = max(edges[-1], end)
+        else:
+            edges += [first, end]
+    return edges
+
+
+def _is_within(edges: list[int], time: int) -> bool:
+    return bisect_right(edges, time) % 2 == 1
 
 
 def _count_views(events: list[Event]) -> int:

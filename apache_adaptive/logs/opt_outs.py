@@ -6,7 +6,7 @@ Only an address key and a day are kept: no page, and no time.
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from ..config import Settings
@@ -23,6 +23,9 @@ OPTED_OUT = "opt-out"
 
 _SCHEMA = "CREATE TABLE opted_out (visitor INTEGER PRIMARY KEY, day INT)"
 _MOST_REMEMBERED = 50_000
+_UNREAD_FILE = "unread.v1"
+# Each mark stands for three seconds of lines, and for those that the failed consumer had taken.
+_UNREAD_SECONDS = 5
 # In the piped line: the vhost, the address, X-Forwarded-For and the user agent.
 _OPTED_OUT_LINE = re.compile(
     rf"""^1\t\d+\t(\S*)\t(\S*)\t([^\t]*)\t(?:[^\t]*\t){{3}}
@@ -37,6 +40,7 @@ class OptOuts:
     def __init__(self) -> None:
         self._pending: set[tuple[bytes, ...]] = set()
         self._saved: set[tuple[bytes, ...]] = set()
+        self._saved_at = now()
 
     def observe(self, lines: bytes) -> None:
         has_any = b"\toff\t" in lines or OPTED_OUT.encode() in lines
@@ -44,7 +48,7 @@ class OptOuts:
             self._pending.update(set(_OPTED_OUT_LINE.findall(lines)) - self._saved)
 
     def save(self, settings: Settings, keys: VisitorKeys) -> None:
-        clients = self._pending.copy()
+        clients, taken_at = self._pending.copy(), now()
         rows = [(key, now() // DAY) for each in clients for key in _keys(settings, keys, each)]
         if rows:
             with _opened(settings.state_dir) as database, database.transaction() as connection:
@@ -53,6 +57,14 @@ class OptOuts:
             self._saved = set()
         self._saved |= clients
         self._pending -= clients
+        self._saved_at = taken_at
+
+    def close(self, state_dir: Path) -> None:
+        """If some could not be saved, the time since the last that were counts as unread."""
+        if self._pending:
+            marks = range(self._saved_at // SECOND, now() // SECOND + 1, _UNREAD_SECONDS)
+            with suppress(OSError), (state_dir / _UNREAD_FILE).open("a") as stream:
+                stream.writelines(f"{mark}\n" for mark in marks)
 
 
 def read_opt_outs(state_dir: Path) -> set[int]:
@@ -63,15 +75,26 @@ def read_opt_outs(state_dir: Path) -> set[int]:
     return {row[0] for row in rows}
 
 
+def unread_periods(state_dir: Path) -> list[tuple[int, int]]:
+    """When conf/server.conf threw lines away, for want of a consumer. In order of time."""
+    with suppress(FileNotFoundError):
+        marks = sorted(map(int, re.findall(rb"\d+", (state_dir / _UNREAD_FILE).read_bytes())))
+        return [
+            ((mark - _UNREAD_SECONDS) * SECOND, (mark + _UNREAD_SECONDS) * SECOND) for mark in marks
+        ]
+    return []
+
+
 def expire_opt_outs(state_dir: Path, before: int) -> None:
     """`before` is a day."""
     with _opened(state_dir) as database:
         if database.file.exists():
             with database.transaction() as connection:
                 connection.execute("DELETE FROM opted_out WHERE day < ?", (before,))
-        for damaged in database.file.parent.glob(f"*{SET_ASIDE}*"):
-            if damaged.stat().st_mtime * SECOND < before * DAY:
-                damaged.unlink()
+        damaged = database.file.parent.glob(f"*{SET_ASIDE}*")
+        for file in (*damaged, *state_dir.glob(_UNREAD_FILE)):
+            if file.stat().st_mtime * SECOND < before * DAY:
+                file.unlink()
 
 
 def _keys(settings: Settings, keys: VisitorKeys, client: tuple[bytes, ...]) -> list[int]:

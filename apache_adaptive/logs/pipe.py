@@ -109,6 +109,7 @@ class Consumer:
     def __init__(self, drain: Drain, settings: LiveSettings, state_dir: Path) -> None:
         self._drain = drain
         self._settings = settings
+        self._state_dir = state_dir
         self._writer: _Writer | None = None
         self._file = VitalsFile(state_dir)
         self._vitals = Vitals()
@@ -133,13 +134,12 @@ class Consumer:
                 self._deliver(lines)
             elif self._writer:
                 self._writer.start_new_interval()
-            if self._writer:
-                with suppress(StoreError):  # They are kept for the next attempt.
-                    self._opt_outs.save(self._writer.settings, self._writer.keys)
+            self._save_opt_outs()
             if len(lines) < 1 << 19:
                 self._drain.wait_until_closed(started + _BATCH_SECONDS - time.monotonic())
         if self._writer:
             self._writer.outlet.close()
+        self._opt_outs.close(self._state_dir)
         self._next_complaint = 0 if self._abandoned else self._next_complaint
         self._report(self._problem)
         if not self._vitals.dropped:
@@ -150,6 +150,7 @@ class Consumer:
             try:
                 self._current_writer().write(lines)
             except AdaptiveError as error:
+                self._save_opt_outs()
                 self._report(str(error))
             except Exception as error:  # A bug: retrying these lines would hold up all the rest.
                 self._abandoned += lines.count(b"\n")
@@ -161,6 +162,11 @@ class Consumer:
             time.sleep(_RETRY_SECONDS)
         self._abandoned += lines.count(b"\n")
         return None
+
+    def _save_opt_outs(self) -> None:
+        if self._writer:
+            with suppress(StoreError):  # They are kept for the next attempt.
+                self._opt_outs.save(self._writer.settings, self._writer.keys)
 
     def _current_writer(self) -> _Writer:
         settings = self._settings.get()

@@ -227,3 +227,16 @@ def test_a_secret_that_changes_under_the_consumer_is_reported(site):
     assert done.returncode == 2 and "has changed under the pipe consumer" in done.stdout
     (site.state / "secret").write_text(secret)
     assert "secret" not in site.cli.run("status").stdout
+
+
+def test_lines_that_no_consumer_saw_are_imported_only_with_a_cookie(site):
+    layout = '%h %l %u %t "%r" %>s %b %{adaptive_id}C'
+    site.before_snippet = "Define ADAPTIVE_PIPE /no/such/program"
+    site.vhost += f"\nCustomLog @FOLDER@/cookies.log '{layout}'"
+    site.start().visitor(Sec_GPC="1").browse("/law/", "/law/0.html")
+    site.visitor().browse("/", "/art/", "/art/0.html")
+    eventually((site.state / "unread.v1").exists)
+    site.apache.stop()
+    assert site.cli.json("import", site.access_log)["skipped"] == {"opted out, or may have": 5}
+    site.cli("import", site.folder / "cookies.log", "--log-format", layout)
+    assert site.cli.sessions() == [["/art/", "/art/0.html"]]
