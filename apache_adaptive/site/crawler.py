@@ -25,7 +25,7 @@ from .catalogue import Catalogue
 from .catalogue_file import open_catalogue, rebuild_catalogue
 from .crawl import Crawl
 from .pacing import Pacer, Work
-from .prompting import prompt_named, prompt_news, prompt_shown
+from .prompting import prompt_named, prompt_news, prompt_shown, prompt_unfetched
 from .publishing import DISK_IS_FULL, Publisher
 from .shown import ShownPages
 from .snapshot import SiteSnapshots
@@ -133,6 +133,7 @@ class Crawler:
         prompt_named(self._crawl, self._catalogue, task.names)
         while True:
             self._fetch(kinds, min(STEP_SECONDS, deadline - time.monotonic()))
+            prompt_unfetched(self._crawl, self._catalogue, task.names)
             has_work = not (self._is_held_up() or self._crawl.seconds_until_work(self._only(kinds)))
             pause = self._pacer.seconds_of_pause()
             if not has_work or time.monotonic() + pause >= deadline:
@@ -155,8 +156,8 @@ class Crawler:
                 self._catalogue.check()
                 self._publisher.check()
         has_new_roots = False
-        # Leases must be renewed whatever happens to the store, whose faults `status` reports.
         is_due = self._counted is None or self._counting.is_due()
+        # Leases must be renewed whatever happens to the store, whose faults `status` reports.
         if cursor is not None and cursor != self._counted and is_due:
             with self._counting.running(), suppress(StoreError):
                 has_new_roots = self._count_views(store, cursor)

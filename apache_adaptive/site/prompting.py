@@ -52,3 +52,10 @@ def prompt_named(crawl: Crawl, catalogue: Catalogue, names: Collection[str]) -> 
             folders = (name[: at + 1] for at, character in enumerate(name) if character == "/")
             for source in (*crawl.roots(), *filter(None, map(catalogue.by_name.get, folders))):
                 crawl.want(source, crawl.now())
+
+
+def prompt_unfetched(crawl: Crawl, catalogue: Catalogue, names: Collection[str]) -> None:
+    """For the pages of `prompt_named` to which a link has been found since."""
+    for entry in filter(None, map(catalogue.by_name.get, names)):
+        if entry.state is State.NEW:
+            crawl.want(entry, crawl.now())

@@ -304,3 +304,10 @@ def test_broken_pages_that_are_shown_are_tried_ever_less_often(site):
 def test_status_says_when_robots_txt_shuts_the_crawl_out(site):
     site.link_from_home("/a").pages["/robots.txt"] = "User-agent: *\nDisallow: /"
     assert not site.serve(10).shown() and "disallows the home page" in site.warnings()
+
+
+def test_refresh_finds_its_page_among_many_new_ones(site):
+    paths = numbered("a", 60)
+    site.link_from_home().by_hand()
+    site.link_from_home(*paths).by_hand(names=paths[-1:])
+    assert paths[-1] in site.shown()
