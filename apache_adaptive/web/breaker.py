@@ -19,15 +19,15 @@ from ..config import LiveSettings, Site
 from ..errors import AdaptiveError
 from ..logs.formats import pipe_format
 from ..processes import is_stopped, resume, siblings_named
-from ..store import SECOND, now
+from ..store import SECOND
 
 _PROBE_EVERY, _LONGEST_HOLD = 1, 30
 _PROBE_SECONDS = 10
 # A page whose server-side include has hung is logged as a success, but this late.
-_SLOW_REQUEST = 2.5 * SECOND
+_SLOW_REQUEST = 2.5
 _SUSPICION_EVERY = 5
 # A quicker 503, such as that of a site under maintenance, has held no worker.
-_LEAST_TIMEOUT = 0.9 * SECOND
+_LEAST_TIMEOUT = 0.9
 _RESUME_AFTER = 20
 # mod_wsgi may cut the name of its processes this short.
 _DAEMON_NAME = "(wsgi:apach"
@@ -57,7 +57,9 @@ def start_breakers(
         if b"\t504\t" in lines or b"\t503\t" in lines:
             for breaker in breakers:
                 breaker.examine(lines)
-        elif (started := lines[2:18]).isdigit() and now() - int(started) > _SLOW_REQUEST:
+        elif (started := lines[2:18]).isdigit() and time.time() - int(
+            started
+        ) / SECOND > _SLOW_REQUEST:
             breakers[0].suspect(lines)
 
     return observe
@@ -67,7 +69,7 @@ class _Breaker:
     def __init__(self, part: _Part, settings: LiveSettings, state_dir: Path) -> None:
         self._part, self._settings = part, settings
         self._file = state_dir / f"{part.name}.down"
-        self._lines: deque[tuple[int, bytes]] = deque(maxlen=8)
+        self._lines: deque[tuple[float, bytes]] = deque(maxlen=8)
         self._slow_line: bytes | None = None
         self._woken = threading.Event()
         self._vhost = ""
@@ -75,7 +77,7 @@ class _Breaker:
         threading.Thread(target=self._run, name=f"{part.name} breaker", daemon=True).start()
 
     def examine(self, lines: bytes) -> None:
-        self._lines.append((now(), lines))
+        self._lines.append((time.time(), lines))
         self._woken.set()
 
     def suspect(self, lines: bytes) -> None:
@@ -104,7 +106,7 @@ class _Breaker:
                 is_silent = line["status"] in ("503", "504") and line["outcome"] == "-"
                 is_search = bool(_SEARCH_PATHS.match(line["request"], len(start)))
                 is_ours = line["request"].startswith(start) and is_search == self._part.is_search
-                is_news = self._closed_at * SECOND < int(line["time"]) < read_at - _LEAST_TIMEOUT
+                is_news = self._closed_at < int(line["time"]) / SECOND < read_at - _LEAST_TIMEOUT
                 if is_silent and is_ours and is_news:
                     self._vhost = line["vhost"]
                     return True
@@ -150,11 +152,11 @@ class _Breaker:
         with suppress(AdaptiveError):
             if site := self._site():
                 target = f"{self._settings.get().mount}/{self._part.probe}?limit=0"
-                started = now()
+                started = time.monotonic()
                 with closing(Client(site.origin or "", _PROBE_SECONDS, site.connect)) as client:
                     answer = client.get(target, {"Adaptive-Probe": "1"})
                 is_silent = answer.status in (503, 504) and "Adaptive-Outcome" not in answer.headers
-                return is_silent and now() - started >= _LEAST_TIMEOUT
+                return is_silent and time.monotonic() - started >= _LEAST_TIMEOUT
         return False
 
     def _site(self) -> Site | None:
