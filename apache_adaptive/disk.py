@@ -4,7 +4,7 @@ import shutil
 import zlib
 from pathlib import Path
 
-from .errors import DiskFullError
+from .errors import StoreError
 
 _RESERVE_BYTES, _RESERVE_SHARE = 100 << 20, 0.05
 _BYTES_AT_ONCE = 1 << 20
@@ -25,7 +25,7 @@ def has_room(folder: Path, wanted_bytes: int = 0) -> bool:
 
 def require_room(folder: Path, wanted_bytes: int = 0) -> None:
     if not has_room(folder, wanted_bytes):
-        raise DiskFullError(f"{folder}: the disk is nearly full; free some space")
+        raise StoreError(f"{folder}: the disk is nearly full; free some space")
 
 
 def checksum_of(file: Path) -> int:

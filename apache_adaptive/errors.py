@@ -17,10 +17,6 @@ class StoreError(AdaptiveError):
     """The session store cannot be read or written."""
 
 
-class DiskFullError(StoreError):
-    """What is left of the disk is kept for the site."""
-
-
 class SnapshotError(AdaptiveError):
     """There is no snapshot, or it cannot be read."""
 
