@@ -6,7 +6,7 @@ from urllib.parse import unquote
 from ..errors import FetchError
 from ..logs.agents import OWN_AGENT
 from .stranger import Stranger
-from .verdicts import Examiner
+from .verdicts import Examiner, unless_unavailable
 
 _LONGEST_DELAY = 10.0
 # The least that the RFC asks a crawler to follow, and to read.
@@ -63,12 +63,11 @@ def _download(stranger: Stranger, examiner: Examiner, has_rules: bool) -> str:
     target = "/robots.txt"
     for _ in range(_MOST_REDIRECTS + 1):
         response = stranger.get(target, {}, lambda _: _MOST_BYTES)
-        status = response.status
+        status = unless_unavailable("/robots.txt", response).status
         if 200 <= status < 300:
             return response.body.decode(errors="replace")
-        is_passing = status >= 500 or status in (408, 429)
         # A refusal means that there are no rules, but does not show that known ones have gone.
-        if is_passing or (has_rules and status in (401, 403)):
+        if has_rules and status in (401, 403):
             raise FetchError(f"/robots.txt answered {status}")
         if status >= 400:
             return ""

@@ -97,7 +97,7 @@ class Examiner:
             is_text = re.search("text/|html", headers.get_content_type())
             return MOST_BYTES if is_text else 1
 
-        return _unless_unavailable(target, self._stranger.get(target, headers, limit))
+        return unless_unavailable(target, self._stranger.get(target, headers, limit))
 
     def _judge(self, target: str, response: Response) -> Verdict:
         if response.status not in (200, 203):
@@ -134,7 +134,7 @@ class Examiner:
 
     def _sitemap(self, target: str) -> Verdict:
         response = self._stranger.get(target, {}, lambda _: _SITEMAP_BYTES)
-        body = _unless_unavailable(target, response).body
+        body = unless_unavailable(target, response).body
         if 300 <= response.status < 400:
             moved = self.local_target(target, response.headers.get("Location", ""))
             return Verdict(State.REDIRECT, (SITEMAP + moved,) if moved else ())
@@ -144,9 +144,8 @@ class Examiner:
             root = etree.fromstring(body.strip(), etree.XMLParser(resolve_entities=False))
         except (etree.XMLSyntaxError, zlib.error):
             if response.status == 200 and re.search(rb"<(urlset|sitemapindex)", body[:2000]):
-                raise FetchError(
-                    f"{target} is not well-formed"
-                ) from None  # It may be half written.
+                # It may be half written.
+                raise FetchError(f"{target} is not well-formed") from None
             return Verdict(State.REFUSED)
         pages = (tag.text or "" for tag in root.iterfind("{*}url/{*}loc"))
         maps = (
@@ -167,7 +166,7 @@ class Examiner:
         return not is_trap and not self._rules.objection(name)
 
 
-def _unless_unavailable(target: str, response: Response) -> Response:
+def unless_unavailable(target: str, response: Response) -> Response:
     if response.status >= 500 or response.status in (408, 429):
         raise FetchError(f"{target} answered {response.status}")
     return response
