@@ -205,8 +205,9 @@ class Crawl:
             added = (each for each in catalogue.targets_of(entry) if each.id not in linked)
             if has_room(self._settings.site_dir(self._site.name)):
                 self._follow_up(each for each in added if each.state is State.NEW)
-            if entry in self.roots():
-                self._follow_up(filter(None, map(catalogue.by_id.get, linked - set(entry.links))))
+            dropped = linked - set(entry.links)
+            if dropped and entry in self.roots():
+                self._follow_up(filter(None, map(catalogue.by_id.get, dropped)))
 
     def _follow_up(self, entries: Iterable[Entry]) -> None:
         unchecked = (each for each in entries if each.checked < self._started)
