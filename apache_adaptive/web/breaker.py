@@ -57,9 +57,9 @@ def start_breakers(
         if b"\t504\t" in lines or b"\t503\t" in lines:
             for breaker in breakers:
                 breaker.examine(lines)
-        elif (started := lines[2:18]).isdigit() and time.time() - int(
-            started
-        ) / SECOND > _SLOW_REQUEST:
+            return
+        started = lines[2:18]
+        if started.isdigit() and time.time() - int(started) / SECOND > _SLOW_REQUEST:
             breakers[0].suspect(lines)
 
     return observe
