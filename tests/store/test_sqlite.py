@@ -56,7 +56,7 @@ def test_erasure_leaves_no_trace_in_the_files(store, day_file):
 @pytest.mark.parametrize("kept", [0, 4])
 def test_erasure_also_reaches_a_damaged_day(store, day_file, kept):
     day_file.write_bytes(b"junk" + day_file.read_bytes()[kept:])
-    assert store.forget([1]) >= 1 and everything(store) == []
+    assert store.forget([1]) == 1 and everything(store) == []
     assert not any(b"/private" in file.read_bytes() for file in day_file.parent.iterdir())
 
 
