@@ -21,7 +21,8 @@ from apache_adaptive.model.profile import Profiles
 from apache_adaptive.model.snapshot import Manifest
 from apache_adaptive.model.space import SessionSpace, page_sets
 from apache_adaptive.model.tree import PathSimilarity, UrlTree
-from apache_adaptive.store import DAY, open_store
+from apache_adaptive.store import open_store
+from apache_adaptive.units import DAY_US
 from tests.audiences import planted
 from tests.logs_by_hand import line
 
@@ -30,7 +31,7 @@ from .simulation import START, fill_store
 from .suggestions import corpus_of, html_sessions
 
 _PAPER = MiningSettings(clusters=25, trim=0, similarity="path")
-_HOUR = DAY // 24
+_HOUR = DAY_US // 24
 
 
 def _beside_fasterpam(nasa: Corpus) -> Iterator[list[str]]:
@@ -82,8 +83,8 @@ def _at_scale(folder: Path) -> Iterator[list[str]]:
         count // 100,
         100_000,
         visitors=count,
-        start=START + 50 * DAY,
-        span=DAY // 2,
+        start=START + 50 * DAY_US,
+        span=DAY_US // 2,
         seed=1,
     )
     yield mined("1% more, incrementally")

@@ -18,7 +18,8 @@ from apache_adaptive.model.snapshot import Snapshots
 from apache_adaptive.site.catalogue import Catalogue
 from apache_adaptive.site.extraction import Content
 from apache_adaptive.site.verdicts import State, Verdict
-from apache_adaptive.store import DAY, SECOND, now, open_store
+from apache_adaptive.store import open_store
+from apache_adaptive.units import DAY_US, SECOND_US, now_us
 from tests.logs_by_hand import FIREFOX, eventually
 from tests.rig import SITE, Rig, html, open_folder
 
@@ -129,10 +130,14 @@ def busy_site(pages: int, sessions: int, **settings: object) -> Iterator[Rig]:
 
 
 def _populate(rig: Rig, pages: int, sessions: int) -> None:
-    settings, since = load_settings(rig.config), now() - 20 * DAY
-    fill_store(settings, sessions, pages, start=since, span=19 * DAY, site=SITE)
+    settings, since = load_settings(rig.config), now_us() - 20 * DAY_US
+    fill_store(settings, sessions, pages, start=since, span=19 * DAY_US, site=SITE)
     keys, numbers = VisitorKeys(settings), {}
-    periods = ((since, 10 * DAY), (since + 10 * DAY, 9 * DAY), (now() - 900 * SECOND, SECOND))
+    periods = (
+        (since, 10 * DAY_US),
+        (since + 10 * DAY_US, 9 * DAY_US),
+        (now_us() - 900 * SECOND_US, SECOND_US),
+    )
     with closing(open_store(settings)) as store:
         for seed, (start, span) in enumerate(periods):
             (events,) = simulated_events(VISITORS, pages, 1000 * VISITORS, start, span, seed)

@@ -6,9 +6,10 @@ from contextlib import closing
 import numpy as np
 
 from apache_adaptive.config import UNNAMED_SITE, Settings
-from apache_adaptive.store import DAY, SECOND, Event, kinds, open_store
+from apache_adaptive.store import Event, kinds, open_store
+from apache_adaptive.units import DAY_US, SECOND_US
 
-START = 20_000 * DAY
+START = 20_000 * DAY_US
 _AUDIENCES, _TOPICS = 30, 12
 _BATCH = 50_000
 
@@ -43,7 +44,7 @@ def simulated_events(
         topic = np.where(rng.random(len(step)) < 0.25, rng.integers(0, _TOPICS, len(step)), topic)
         rank = (per_topic * rng.random(len(step)) ** 3).astype(int)
         page = ((rank * _TOPICS + topic) * _AUDIENCES + section) % pages
-        times = begun[session] + step * 40 * SECOND
+        times = begun[session] + step * 40 * SECOND_US
         rows = zip(key_of[visitor][session].tolist(), times.tolist(), page.tolist(), strict=True)
         yield [(key, time, names[number], kinds.VIEW, 0) for key, time, number in rows]
 
@@ -55,7 +56,7 @@ def fill_store(
     *,
     visitors: int | None = None,
     start: int = START,
-    span: int = 50 * DAY,
+    span: int = 50 * DAY_US,
     seed: int = 0,
     site: str = UNNAMED_SITE,
 ) -> None:

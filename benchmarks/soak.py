@@ -16,7 +16,7 @@ from contextlib import suppress
 from http.client import HTTPException
 from pathlib import Path
 
-from apache_adaptive.store import DAY
+from apache_adaptive.units import DAY_US
 from tests.rig import Rig, sections
 
 from .measuring import table
@@ -35,7 +35,8 @@ def sped_up(microseconds):
     return {start} + (int(microseconds) - {start}) * {speed}
 time.time_ns = lambda: 1000 * sped_up(real_time_ns() // 1000)
 if __name__ == "__main__":
-    from apache_adaptive.logs import formats, memo
+    from apache_adaptive import memo
+    from apache_adaptive.logs import formats
     memo.Memo.__init__.__defaults__ = (2000,)
     usual = formats.pipe_format()
     formats.pipe_format = lambda: formats.LogFormat(usual.pattern, sped_up)
@@ -118,7 +119,7 @@ class Soak:
     def check_views(self) -> None:
         stored = set(self.rig.events())
         now = self.start * 1e6 + (time.time() - self.start) * 1e6 * _SPEED
-        due = {event for event in self.committed if event[1] > now - _RETENTION_DAYS * DAY}
+        due = {event for event in self.committed if event[1] > now - _RETENTION_DAYS * DAY_US}
         self.counts["committed events lost"] += len(due - stored)
         self.counts["committed events seen"] += len(stored - self.committed)
         self.committed = stored

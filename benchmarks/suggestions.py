@@ -22,7 +22,8 @@ from apache_adaptive.model.profile import Profiles
 from apache_adaptive.model.space import page_sets
 from apache_adaptive.model.tree import PathSimilarity, UrlTree
 from apache_adaptive.sessions import Sessions
-from apache_adaptive.store import DAY, open_store
+from apache_adaptive.store import open_store
+from apache_adaptive.units import DAY_US
 
 from .measuring import ours, table
 
@@ -47,7 +48,7 @@ def stan(training: Sessions, page_count: int) -> Method:
     sessions, top = training[np.argsort(-training.start)], topped_up(training, page_count)
     sets = page_sets(sessions.pages, sessions.bounds, page_count)
     by_page, sizes = sets.tocsc(), np.diff(sets.indptr)
-    recency = np.exp((sessions.start - sessions.start[0]) / (5 * DAY))
+    recency = np.exp((sessions.start - sessions.start[0]) / (5 * DAY_US))
 
     def method(case: Case) -> list[int]:
         visit = list(case.visit.current or case.visit.history[-1])

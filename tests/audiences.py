@@ -7,7 +7,7 @@ from math import comb
 import numpy as np
 
 from apache_adaptive.sessions import Sessions, Vocabulary
-from apache_adaptive.store import SECOND
+from apache_adaptive.units import SECOND_US
 
 LAYOUTS = {
     "folders": "/topic{audience}/page{page}.html",
@@ -46,7 +46,7 @@ def as_sessions(visits, visitors=None):
     sessions = Sessions(
         visitor=keys,
         browser=keys,
-        start=np.arange(len(visits)) * 60 * SECOND,
+        start=np.arange(len(visits)) * 60 * SECOND_US,
         length=np.array([len(visit) for visit in visits], dtype=np.int64),
         pages=np.array([pages[name] for visit in visits for name in visit], dtype=np.int32),
     )

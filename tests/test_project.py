@@ -17,14 +17,14 @@ from apache_adaptive.config.settings import Overridable
 PROJECT = Path(__file__).parents[1]
 PACKAGE = PROJECT / "apache_adaptive"
 LAYERS = """
-    errors arrays clock disk processes config clustering store logs sessions site model
+    errors units arrays memo system config clustering store logs sessions site model
     mining search report web admin cli
 """
 DOCS = [PROJECT / "README.md", PROJECT / "CONTRIBUTING.md", *PROJECT.glob("docs/*.md")]
 
 
 def test_folders_import_only_from_those_above_them():
-    order = ["__version__", "__init__", *LAYERS.split(), "__main__"]
+    order = ["__version__", "OWN_AGENT", "__init__", *LAYERS.split(), "__main__"]
     for file in PACKAGE.rglob("*.py"):
         parts = file.relative_to(PACKAGE).with_suffix("").parts
         for node in ast.walk(ast.parse(file.read_text())):

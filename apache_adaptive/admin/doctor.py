@@ -11,7 +11,8 @@ from ..config import Settings, Site
 from ..errors import AdaptiveError
 from ..mining.presence import last_run, service_is_running
 from ..report.health import check_health
-from ..store import DAY, Revision, Store, kinds, now, open_store
+from ..store import Revision, Store, kinds, open_store
+from ..units import DAY_US, now_us
 from .discovery import find_sites, is_ambiguous, our_address_header, uses_remoteip, uses_usertrack
 from .httpd import HttpdConfig
 from .httpd_settings import shared_defines
@@ -97,10 +98,10 @@ def check_loop(settings: Settings, httpd: HttpdConfig | None) -> Iterator[Findin
 def _follow_probe(settings: Settings, site: Site) -> Iterator[Finding]:
     try:
         with closing(open_store(settings)) as store:
-            sent = now()
-            before = store.revisions().get(site.name, {}).get(sent // DAY, Revision(0, 0))
+            sent = now_us()
+            before = store.revisions().get(site.name, {}).get(sent // DAY_US, Revision(0, 0))
             send_probe(settings, site)
-            stored = _within(_PIPE_SECONDS, lambda: _has_probe(store, site, sent // DAY, before))
+            stored = _within(_PIPE_SECONDS, lambda: _has_probe(store, site, sent // DAY_US, before))
     except AdaptiveError as error:
         yield Finding(False, f"the probe could not be followed: {error}")
         return

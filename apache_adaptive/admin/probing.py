@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from ..config import Settings, Site
 from ..errors import FetchError
 from ..logs.visitors import COOKIE_NAME, VisitorKeys
-from ..site.fetching import Client, Response
 from ..site.stranger import CANARY_START, Proof, Stranger
+from ..system.http_client import Client, Response
 from .discovery import vhosts
 from .httpd import HttpdConfig
 

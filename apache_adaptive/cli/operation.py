@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import click
 
 from ..config import load_settings
-from ..config.values import DAY, HOUR, MINUTE
 from ..errors import ConfigError
+from ..units import DAY, HOUR, MINUTE
 from .privileges import become_owner
 from .root import (
     Context,

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
+from ..units import DAY, HOUR, MINUTE
 from . import values
-from .values import DAY, HOUR, MINUTE, Network, choice, duration, matching, number, whole
+from .values import Network, choice, duration, matching, number, whole
 from .words import Words
 
 T = TypeVar("T")

@@ -6,10 +6,11 @@ from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from ..units import DAY, HOUR, MINUTE, WEEK
+
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 
-MINUTE, HOUR, DAY = 60, 3600, 86400
-_UNITS = {"s": 1, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
+_UNITS = {"s": 1, "m": MINUTE, "h": HOUR, "d": DAY, "w": WEEK}
 
 
 def duration(text: str) -> int:

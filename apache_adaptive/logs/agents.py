@@ -2,8 +2,6 @@
 
 import re
 
-OWN_AGENT = "apache-adaptive"
-
 # Browsers keep the historical prefix, and follow it with a platform in parentheses.
 _BROWSER_START = re.compile(r"(?:mozilla|opera)/\d[\d.]*+(?: [^(]*)?\(|(?:e?links|lynx|w3m)\b")
 # Robots say what they are, or where to complain.

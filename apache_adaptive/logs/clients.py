@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from .. import OWN_AGENT
 from ..config import Settings
-from .agents import OWN_AGENT, is_declared_robot
-from .memo import Memo
+from ..memo import Memo
+from .agents import is_declared_robot
 from .visitors import COOKIE_VALUE, OPT_OUT_COOKIE, VisitorKeys, client_address, cookie_in
 
 ROBOT, OURSELVES = "robot", "our own crawl"

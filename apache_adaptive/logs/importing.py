@@ -15,7 +15,8 @@ from itertools import chain, islice
 
 from ..config import UNNAMED_SITE, Settings
 from ..errors import InputError, StoreError
-from ..store import SECOND, Event, Interval, kinds, now, open_store
+from ..store import Event, Interval, kinds, open_store
+from ..units import SECOND_US, now_us
 from .files import LogFile
 from .following import FollowedFile
 from .formats import LogFormat, hide_escaped_quotes
@@ -132,7 +133,7 @@ class Importer:
 
     def import_text(self, text: str) -> Summary:
         batch = self._reader.read(text)
-        oldest_kept = now() - self._settings.sessions.retention * SECOND
+        oldest_kept = now_us() - self._settings.sessions.retention * SECOND_US
         summary = Summary(batch.tallies, first_unreadable=batch.first_unreadable)
         for site, events in batch.events.items():
             if piped := self._covered.remove(site, events):
@@ -204,7 +205,7 @@ class _Coverage:
     def __init__(self, intervals: Iterable[Interval]) -> None:
         periods = defaultdict(list)
         for site, first, last in intervals:
-            periods[site].append((first // SECOND * SECOND, last + 1))
+            periods[site].append((first // SECOND_US * SECOND_US, last + 1))
         self._edges = {site: _edges(listed) for site, listed in periods.items()}
 
     def start(self, site: str) -> float:

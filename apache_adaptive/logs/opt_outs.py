@@ -11,9 +11,9 @@ from pathlib import Path
 
 from ..config import Settings
 from ..errors import StoreError
-from ..store import DAY, SECOND, now
 from ..store.database import SET_ASIDE, Database
 from ..store.salvage import readable_records
+from ..units import DAY_US, SECOND_US, now_us
 from .formats import hide_escaped_quotes
 from .visitors import VisitorKeys, client_address
 
@@ -40,7 +40,7 @@ class OptOuts:
     def __init__(self) -> None:
         self._pending: set[tuple[bytes, ...]] = set()
         self._saved: set[tuple[bytes, ...]] = set()
-        self._saved_at = now()
+        self._saved_at = now_us()
 
     def observe(self, lines: bytes) -> None:
         has_any = b"\toff\t" in lines or OPTED_OUT.encode() in lines
@@ -48,8 +48,10 @@ class OptOuts:
             self._pending.update(set(_OPTED_OUT_LINE.findall(lines)) - self._saved)
 
     def save(self, settings: Settings, keys: VisitorKeys) -> None:
-        clients, taken_at = self._pending.copy(), now()
-        rows = [(key, now() // DAY) for each in clients for key in _keys(settings, keys, each)]
+        clients, taken_at = self._pending.copy(), now_us()
+        rows = [
+            (key, now_us() // DAY_US) for each in clients for key in _keys(settings, keys, each)
+        ]
         if rows:
             with _opened(settings.state_dir) as database, database.transaction() as connection:
                 connection.executemany("INSERT OR REPLACE INTO opted_out VALUES (?, ?)", rows)
@@ -62,7 +64,7 @@ class OptOuts:
     def close(self, state_dir: Path) -> None:
         """If some could not be saved, the time since the last that were counts as unread."""
         if self._pending:
-            marks = range(self._saved_at // SECOND, now() // SECOND + 1, _UNREAD_SECONDS)
+            marks = range(self._saved_at // SECOND_US, now_us() // SECOND_US + 1, _UNREAD_SECONDS)
             with suppress(OSError), (state_dir / _UNREAD_FILE).open("a") as stream:
                 stream.writelines(f"{mark}\n" for mark in marks)
 
@@ -80,7 +82,8 @@ def unread_periods(state_dir: Path) -> list[tuple[int, int]]:
     with suppress(FileNotFoundError):
         marks = sorted(map(int, re.findall(rb"\d+", (state_dir / _UNREAD_FILE).read_bytes())))
         return [
-            ((mark - _UNREAD_SECONDS) * SECOND, (mark + _UNREAD_SECONDS) * SECOND) for mark in marks
+            ((mark - _UNREAD_SECONDS) * SECOND_US, (mark + _UNREAD_SECONDS) * SECOND_US)
+            for mark in marks
         ]
     return []
 
@@ -93,7 +96,7 @@ def expire_opt_outs(state_dir: Path, before: int) -> None:
                 connection.execute("DELETE FROM opted_out WHERE day < ?", (before,))
         damaged = database.file.parent.glob(f"*{SET_ASIDE}*")
         for file in (*damaged, *state_dir.glob(_UNREAD_FILE)):
-            if file.stat().st_mtime * SECOND < before * DAY:
+            if file.stat().st_mtime * SECOND_US < before * DAY_US:
                 file.unlink()
 
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from ipaddress import ip_address
 
 from ..config import Settings
-from ..store import SECOND, Event, kinds, now
+from ..memo import Memo
+from ..store import Event, kinds
+from ..units import HOUR, MINUTE_US, SECOND_US, now_us
 from .clients import CLIENT_FIELDS, OURSELVES, ROBOT, Clients
 from .formats import LogFormat, hide_escaped_quotes
-from .memo import Memo
 from .pages import abbreviated, is_document_type
 from .requests import LIKELY_MACHINERY, NOT_A_GET, OWN_ENDPOINT, ROBOTS_TXT, WRITE, Requests, Target
 
@@ -20,8 +21,7 @@ OTHER_SITE = "other site"
 NO_SITE = "no site"
 ADDRESS_FIRST = "address in place of a vhost"
 
-_MINUTE = 60 * SECOND
-_CLOCK_SLACK = 3600 * SECOND
+_CLOCK_SLACK = HOUR * SECOND_US
 _LOWEST_CLIENT_PORT = 10_000
 _STATUS_KINDS = {
     **dict.fromkeys(("200", "203", "204", "304"), kinds.VIEW),
@@ -127,7 +127,7 @@ class Reader:
         client_at = [self._group[name] for name in self._client_fields]
         client_at *= 1 if len(client_at) > 1 else 2
         clients, parse_time = self.clients.known, self._format.parse_time
-        events, times, latest = batch.events, batch.times, now() + _CLOCK_SLACK
+        events, times, latest = batch.events, batch.times, now_us() + _CLOCK_SLACK
 
         def record(line: Line, site: SiteReader, target: Target) -> str:
             if target is WRITE:
@@ -155,7 +155,7 @@ class Reader:
             if unwanted:
                 # Whoever met it, a refusal is a reason to look at the page again.
                 if kind == kinds.REFUSAL and not objection:
-                    events[site.name].append((kinds.NOBODY, time - time % _MINUTE, page, kind, 0))
+                    events[site.name].append((kinds.NOBODY, time - time % MINUTE_US, page, kind, 0))
                 return unwanted
             if target is ROBOTS_TXT:
                 kind, objection = kinds.ROBOTS_TXT, None
@@ -203,14 +203,14 @@ def _may_be_a_client(field: str) -> bool:
 
 
 def _edit_at(time: int) -> Event:
-    return kinds.NOBODY, time - time % (kinds.EDIT_SECONDS * SECOND), "/", kinds.EDIT, 0
+    return kinds.NOBODY, time - time % (kinds.EDIT_SECONDS * SECOND_US), "/", kinds.EDIT, 0
 
 
 def _noted(outcomes: str, visitor: int, time: int, page: str, address: int) -> Iterator[Event]:
     """However often a visitor asks, a list on one page counts as shown once a minute."""
     for kind in filter(None, map(_OUTCOMES.get, outcomes.split())):
         is_impression = kind in (kinds.SHOWN, kinds.SHOWN_HOLDOUT)
-        yield visitor, time - time % _MINUTE * is_impression, page, kind, address
+        yield visitor, time - time % MINUTE_US * is_impression, page, kind, address
 
 
 def _request(line: Line) -> str:

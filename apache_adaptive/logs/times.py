@@ -5,8 +5,8 @@ from collections.abc import Callable
 from datetime import datetime, timedelta, timezone
 
 from ..errors import InputError
-from ..store import SECOND
-from .memo import Memo
+from ..memo import Memo
+from ..units import SECOND_US
 
 # %t is always English, but %{%b}t follows the server's locale.
 _MONTH_BEGINNINGS = (
@@ -75,7 +75,7 @@ class TimeLayout:
         if "usec" in part or "msec" in part:
             return int(part.get("usec") or part["msec"] + "000")
         fraction = int(part.get("usec_frac") or part.get("msec_frac", "0") + "000")
-        return int(part.get("sec") or _calendar_time(part).timestamp()) * SECOND + fraction
+        return int(part.get("sec") or _calendar_time(part).timestamp()) * SECOND_US + fraction
 
 
 def _calendar_time(part: dict[str, str]) -> datetime:
@@ -115,7 +115,9 @@ def standard_time_parser() -> Callable[[str], int]:
     """For what %t puts in brackets: 12/Oct/2026:09:00:00 +0000. ISO 8601 is read too."""
     layout = TimeLayout("%d/%b/%Y:%T %z")
     hours: Memo[str, int] = Memo(lambda hour: layout.parse(f"{hour[:14]}:00:00{hour[14:]}"))
-    within_hour = {f":{m:02}:{s:02}": (60 * m + s) * SECOND for m in range(60) for s in range(60)}
+    within_hour = {
+        f":{m:02}:{s:02}": (60 * m + s) * SECOND_US for m in range(60) for s in range(60)
+    }
 
     def parse(text: str) -> int:
         try:
@@ -123,6 +125,6 @@ def standard_time_parser() -> Callable[[str], int]:
         except (KeyError, ValueError):
             if "/" in text:
                 return layout.parse(text)
-            return round(datetime.fromisoformat(text).timestamp() * SECOND)
+            return round(datetime.fromisoformat(text).timestamp() * SECOND_US)
 
     return parse

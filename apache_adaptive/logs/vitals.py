@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from ..processes import is_stopped, resume
+from ..system.processes import is_stopped, resume
 
 FORMAT = 1
 # The purpose of the token that stands for the secret.

@@ -23,7 +23,8 @@ from ..sessions import (
     split_sessions,
     without_excluded,
 )
-from ..store import DAY, SECOND, Store, kinds, now
+from ..store import Store, kinds
+from ..units import DAY_US, SECOND_US, now_us
 from .trusted_time import trusted_now
 
 
@@ -63,7 +64,7 @@ def update_corpus(
     """`seen` is how far the last run read, if that is further than `known` goes."""
     recipe = repr((settings.sessions.timeout, settings.mount, site.pages, site.mining.half_life))
     # Views that were dated by a clock far ahead would make all others look long past.
-    latest = max(now(), int(trusted_now(settings.state_dir, store)) * SECOND) // DAY + 1
+    latest = max(now_us(), int(trusted_now(settings.state_dir, store)) * SECOND_US) // DAY_US + 1
     cursor = {day: revision for day, revision in cursor.items() if day <= latest}
     if known and _can_extend(known, recipe, cursor):
         # Another run may have gone further while this one waited for its turn.
@@ -95,7 +96,7 @@ def update_corpus(
 
 def _can_extend(known: Corpus, recipe: str, cursor: Cursor) -> bool:
     # Fading is measured from an epoch, which a recount brings up to date each week at least.
-    is_recent = max(cursor, default=0) <= known.evidence.epoch // DAY + 7
+    is_recent = max(cursor, default=0) <= known.evidence.epoch // DAY_US + 7
     has_room = len(known.pages) < OUTSIDE // 2
     return known.recipe == recipe and only_grew(known.cursor, cursor) and is_recent and has_room
 

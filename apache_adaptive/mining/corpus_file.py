@@ -10,7 +10,7 @@ from zlib import crc32
 
 import numpy as np
 
-from ..disk import has_room
+from ..system.disk import has_room
 from .forgetting import CORPUS_FILE
 
 FORMAT = 2

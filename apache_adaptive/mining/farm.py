@@ -8,8 +8,8 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 
 from ..config import Settings, Site
 from ..errors import StoreError
-from ..logs.memo import Memo
 from ..logs.visitors import VisitorKeys
+from ..memo import Memo
 from ..site.crawler import FALLEN_BEHIND
 from ..site.shown import ShownPages
 from ..site.snapshot import SiteSnapshots

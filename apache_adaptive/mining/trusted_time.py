@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ..clock import Moment, read_clock
-from ..config.values import DAY
 from ..store import Store
+from ..system.clock import Moment, read_clock
+from ..units import DAY
 
 FORMAT = 1
 # A larger jump forward is believed only once it has stood for as long as a weekend lasts.

@@ -13,7 +13,8 @@ from ..logs.opt_outs import expire_opt_outs
 from ..logs.vitals import expire_vitals, resume_stopped_consumers
 from ..sessions import Cursor
 from ..site.snapshot import SiteSnapshots
-from ..store import DAY, SECOND, Store, now, open_store
+from ..store import Store, open_store
+from ..units import DAY_US, SECOND_US, now_us
 from .crawling import CrawlService
 from .miner import Outcome, Plan, mine
 from .posts import Post, Stage, open_post
@@ -151,7 +152,7 @@ class Watcher:
         doubted_seconds = max(0, time.time() - keep_time(settings.state_dir, store))
         kept_seconds = settings.sessions.retention + doubted_seconds
         if self._pace.expire:
-            before = int(now() - kept_seconds * SECOND) // DAY
+            before = int(now_us() - kept_seconds * SECOND_US) // DAY_US
             expire_vitals(settings.state_dir, time.time() - kept_seconds)
             if leads:
                 store.expire(before)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arrays import Flags
 from ..config import Site
-from ..logs.memo import Memo
+from ..memo import Memo
 from ..site.visibility import Visibility
 from .features import Visit
 from .ranker import PROFILE_ONLY_WEIGHTS, Ranker, Reason, Suggestion

@@ -9,7 +9,7 @@ from ..arrays import Floats, Ints, Sparse, bounds_of
 from ..clustering import Clustering, Options, fit
 from ..config import MiningSettings
 from ..sessions import Sessions, Vocabulary
-from ..store import SECOND
+from ..units import SECOND_US
 from .profile import Profiles
 from .space import DistinctSets, PageSimilarity, SessionSpace, fingerprints, page_sets
 
@@ -107,7 +107,7 @@ def _misfit(found: Clustering, session_count: int) -> float:
 
 def _fade(start: Ints, half_life: int) -> Floats:
     """Full weight for one half-life after the newest session, and halving from then on."""
-    return np.exp2((1 - (start.max() - start) / SECOND / half_life).clip(-20, 0))
+    return np.exp2((1 - (start.max() - start) / SECOND_US / half_life).clip(-20, 0))
 
 
 def _locate(

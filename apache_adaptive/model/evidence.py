@@ -13,7 +13,7 @@ from scipy import sparse
 
 from ..arrays import Floats, Ints, Sparse, run_starts
 from ..sessions import Sessions
-from ..store import SECOND
+from ..units import SECOND_US
 from .features import MOST_PAGES, OUTSIDE, PAGE_BITS
 
 _WINDOW = 4
@@ -112,7 +112,7 @@ class Evidence:
 
     def recent_weight(self, time: int) -> float:
         """What one view at this time adds to `recent`."""
-        return float(_recent_weight(np.array((self.epoch - time) / SECOND)))
+        return float(_recent_weight(np.array((self.epoch - time) / SECOND_US)))
 
     def tables(self) -> tuple[Counts, ...]:
         return self.popular, self.recent, self.next, self.next_two, self.later
@@ -139,7 +139,7 @@ def _count(sessions: Sessions, epoch: int, half_life: int) -> tuple[Counts, ...]
     sessions = sessions.keeping(~reloads)
     session, page = sessions.session_of_view, sessions.pages.astype(np.int64)
     browser = sessions.browser[session]
-    age = ((epoch - sessions.start) / SECOND)[session]
+    age = ((epoch - sessions.start) / SECOND_US)[session]
     weight = np.maximum(np.exp2(-age / half_life), _LEAST_WEIGHT)
 
     def once_each(views: Ints, keys: Ints, values: Floats) -> Counts:

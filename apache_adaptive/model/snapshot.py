@@ -13,9 +13,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..disk import require_room
 from ..errors import SnapshotError
 from ..store.snapshot_storage import MANIFEST_FILE, SnapshotStorage, check_archive, reading
+from ..system.disk import require_room
 from .features import Model, Sources
 from .lists import Lists
 from .profile import Prefix, Profile, Profiles

@@ -18,7 +18,8 @@ from ..model.building import Structure
 from ..model.snapshot import Snapshot, Snapshots
 from ..sessions import Sessions
 from ..site.visibility import Visibility, current_visibility
-from ..store import DAY, SECOND, open_store
+from ..store import open_store
+from ..units import DAY_US, SECOND_US
 from .clicks import count_clicks
 from .contents import Filtered, Portrait, Report
 from .counting import count_visitors
@@ -118,7 +119,7 @@ def _recent_visitors(sessions: Sessions) -> Sessions:
 
 def _date(moment: int) -> int:
     """To the day: the exact time of the first or last session is one visitor's."""
-    return int(moment) // DAY * DAY // SECOND
+    return int(moment) // DAY_US * DAY_US // SECOND_US
 
 
 def _largest_first(counts: dict[str, int]) -> dict[str, int]:

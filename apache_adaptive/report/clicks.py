@@ -8,7 +8,8 @@ import numpy as np
 
 from ..arrays import Ints
 from ..sessions import Events
-from ..store import DAY, kinds
+from ..store import kinds
+from ..units import DAY_US
 
 _Z = 1.96
 # Below these, an interval that happens to leave out zero is not believed.
@@ -53,9 +54,9 @@ class Clicks:
 
 def count_clicks(events: Events, has_holdout: bool, least: int) -> Clicks:
     events = events[(events.kind >= kinds.SHOWN) & (events.kind <= kinds.CLICK_HOLDOUT)]
-    held_days = events.time[events.kind == kinds.SHOWN_HOLDOUT] // DAY
+    held_days = events.time[events.kind == kinds.SHOWN_HOLDOUT] // DAY_US
     if len(held_days):  # Both arms must have had the same time in which to click.
-        day = events.time // DAY
+        day = events.time // DAY_US
         events = events[(day >= held_days.min()) & (has_holdout | (day <= held_days.max()))]
 
     def visitors(kind: int) -> Ints:

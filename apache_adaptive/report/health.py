@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ..config import Settings
-from ..config.values import DAY
-from ..disk import disk_space
 from ..errors import ConfigError, StoreError
 from ..logs.visitors import VisitorKeys, secret_file_of
 from ..logs.vitals import SECRET_FINGERPRINT, Vitals, handlers_down, read_vitals
 from ..mining.trusted_time import clock_warning
-from ..processes import is_stopped
 from ..store import is_shared, open_store
+from ..system.disk import disk_space
+from ..system.processes import is_stopped
+from ..units import DAY
 from .site_health import SiteHealth, site_health
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from ..arrays import Ints, Sparse, bounds_of, largest, run_starts
 from ..model.description import label_all, top_prefixes
 from ..model.tree import UrlTree
 from ..sessions import Sessions
-from ..store import SECOND
+from ..units import SECOND_US
 from .contents import PageShare, Portrait
 from .counting import Tally, count_visitors
 from .journeys import HasLink, missing_links, typical_path
@@ -66,7 +66,7 @@ def portraits(
     ]
     visits = _as_rows([members.seen for members in groups], len(names.paths))
     labels, inter = label_all(visits, names.paths, names.title_of), apart.inter
-    later = int((sessions.start / SECOND > backdrop.halfway).sum())
+    later = int((sessions.start / SECOND_US > backdrop.halfway).sum())
     halves = (len(sessions) - later, later)
 
     def portrait(at: int, members: _Members) -> Portrait:

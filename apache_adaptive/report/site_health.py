@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..config import Settings, Site
-from ..config.values import HOUR, MINUTE
 from ..errors import SnapshotError
 from ..mining.corpus_file import corpus_is_damaged
 from ..mining.forgetting import CORPUS_FILE
@@ -15,7 +14,8 @@ from ..site.catalogue import CATALOGUE_FILE
 from ..site.catalogue_file import catalogue_is_damaged
 from ..site.snapshot import SiteManifest, SiteSnapshots
 from ..site.visibility import CLOSED, Visibility, current_visibility
-from ..store import SECOND, Store
+from ..store import Store
+from ..units import HOUR, MINUTE, SECOND_US
 
 _STALE_AFTER = 30 * MINUTE
 # The crawler publishes at least hourly.
@@ -54,7 +54,7 @@ def site_health(settings: Settings, site: Site, store: Store, warnings: list[str
     warnings += (f"{site.name}: {text}" for text in dict.fromkeys(found))
     return SiteHealth(
         name=site.name,
-        last_view=None if viewed is None else viewed / SECOND,
+        last_view=None if viewed is None else viewed / SECOND_US,
         snapshot_made=manifest.made if manifest else None,
         sessions=manifest.sessions if manifest else 0,
         profiles=len(manifest.profiles.profiles) if manifest else 0,

@@ -6,9 +6,8 @@ from math import ceil, sqrt
 import numpy as np
 
 from ..arrays import Ints
-from ..config.values import DAY, HOUR
 from ..sessions import Sessions
-from ..store import SECOND
+from ..units import DAY, HOUR, SECOND_US
 from .counting import Tally, count_visitors
 
 _MOST_PERIODS = 92
@@ -44,7 +43,7 @@ class Trend:
 
 def timeline(sessions: Sessions, profile: Ints, count: int, least: int) -> Timeline:
     """profile: each session's, from 0 to count − 1, or −1."""
-    seconds = sessions.start // SECOND
+    seconds = sessions.start // SECOND_US
     step = _step(int(seconds.max() - seconds.min()), len(sessions))
     start = int(seconds.min()) // min(step, DAY) * min(step, DAY)
     period = (seconds - start) // step
@@ -68,7 +67,7 @@ def trend(own: Sessions, halfway: int, halves: tuple[int, int], least: int) -> T
 
     None if either half would show fewer than `least` visitors.
     """
-    is_later = own.start / SECOND > halfway
+    is_later = own.start / SECOND_US > halfway
     earlier, later = (count_visitors(own.visitor[half]) for half in (~is_later, is_later))
     if 0 < earlier < least or 0 < later < least or not all(halves):
         return None

@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from ..config import EngineSettings
 from ..errors import FetchError
-from ..site.fetching import Client
+from ..system.http_client import Client
 from .answers import Fields, read_feed, read_json
 from .query import Query
 from .results import Result

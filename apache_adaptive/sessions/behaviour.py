@@ -6,7 +6,8 @@ Most rules judge one session, so a person who comes later from the same address 
 import numpy as np
 
 from ..arrays import Flags, Ints, run_starts
-from ..store import SECOND, kinds
+from ..store import kinds
+from ..units import SECOND_US
 
 # Opening tabs in a burst is human; keeping up this pace is not.
 _BURST_VIEWS, _BURST_SECONDS = 30, 30
@@ -50,7 +51,7 @@ def robot_rules(
 
 def _bursts(owner: Ints, time: Ints) -> Ints:
     lag = _BURST_VIEWS
-    quick = (owner[lag:] == owner[:-lag]) & (time[lag:] - time[:-lag] < _BURST_SECONDS * SECOND)
+    quick = (owner[lag:] == owner[:-lag]) & (time[lag:] - time[:-lag] < _BURST_SECONDS * SECOND_US)
     return np.flatnonzero(quick)
 
 
@@ -59,7 +60,7 @@ def _polls(owner: Ints, time: Ints, page: Ints) -> Flags:
     starts = run_starts(owner, page)
     run = np.cumsum(starts) - 1
     gaps = np.diff(time)
-    steady = np.abs(np.diff(gaps)) <= 2 * SECOND + gaps[1:] // 100
+    steady = np.abs(np.diff(gaps)) <= 2 * SECOND_US + gaps[1:] // 100
     steady_per_run = np.bincount(run[2:], steady & (run[2:] == run[:-2]), int(starts.sum()))
     length = np.bincount(run)
     return ((length >= _LEAST_POLLS) & (steady_per_run >= 0.6 * length))[run]

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Flags, Ints, bounds_of, run_starts, spans
-from ..store import SECOND, kinds
+from ..store import kinds
+from ..units import SECOND_US
 from .behaviour import robot_rules
 from .events import Events
 
@@ -124,7 +125,7 @@ def _by_owner_and_time(owner: Ints, time: Ints) -> Ints:
 
 def _starts(owner: Ints, time: Ints, timeout: int) -> Flags:
     starts = run_starts(owner)
-    starts[1:] |= np.diff(time) > timeout * SECOND
+    starts[1:] |= np.diff(time) > timeout * SECOND_US
     return starts
 
 

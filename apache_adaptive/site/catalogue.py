@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..clock import Moment
 from ..store.database import Database, check_integrity
+from ..system.clock import Moment
 from . import index
 from .verdicts import State, Verdict
 from .visibility import CLOCK_SLACK

@@ -7,9 +7,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from ..config import Site
-from ..disk import require_room
 from ..errors import SnapshotError, StoreError
 from ..store.database import check_integrity, is_damage
+from ..system.disk import require_room
 from .catalogue import ADDED_IN_FORMAT_2, CATALOGUE_FILE, FORMAT, Catalogue, Entry, entry_of
 from .snapshot import SiteSnapshot
 

@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import closing
 from itertools import islice
 
+from .. import OWN_AGENT
 from ..config import Settings, Site
-from ..config.values import MINUTE
-from ..disk import has_room
 from ..errors import FetchError
-from ..logs.agents import OWN_AGENT
 from ..logs.pages import PageRules
+from ..system.disk import has_room
+from ..units import MINUTE
 from .admission import Admission, prune
 from .catalogue import Catalogue, Entry
 from .pacing import Pacer, Work

@@ -13,14 +13,14 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TypeVar
 
-from ..clock import Moment, read_clock
 from ..config import Settings, Site
-from ..config.values import MINUTE
-from ..disk import has_room
 from ..errors import FetchError, StoreError
 from ..sessions import Cursor
 from ..store import Store
 from ..store.database import is_damage
+from ..system.clock import Moment, read_clock
+from ..system.disk import has_room
+from ..units import MINUTE
 from .catalogue import Catalogue
 from .catalogue_file import open_catalogue, rebuild_catalogue
 from .crawl import Crawl

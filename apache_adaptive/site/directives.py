@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from enum import Flag, auto
 
-from ..logs.agents import OWN_AGENT
+from .. import OWN_AGENT
 
 
 class Directives(Flag):

@@ -9,7 +9,7 @@ from typing import Any
 import webencodings
 from lxml import etree
 
-from ..logs.agents import OWN_AGENT
+from .. import OWN_AGENT
 from .directives import NO_DIRECTIVES, Directives, read_directives
 
 MOST_CHARACTERS = 200_000

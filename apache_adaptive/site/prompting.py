@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable
 
-from ..config.values import MINUTE
 from ..logs.pages import abbreviated
 from ..store import kinds
+from ..units import MINUTE
 from .catalogue import Catalogue
 from .crawl import Crawl
 from .schedule import retry_delay

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..clock import Moment
 from ..config import Site
-from ..config.values import HOUR
-from ..disk import has_room, require_room
 from ..errors import SnapshotError
+from ..system.clock import Moment
+from ..system.disk import has_room, require_room
+from ..units import HOUR
 from .catalogue import Catalogue
 from .listing import list_links, list_public
 from .pages import PublicPages

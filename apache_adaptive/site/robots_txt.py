@@ -3,8 +3,8 @@
 import re
 from urllib.parse import unquote
 
+from .. import OWN_AGENT
 from ..errors import FetchError
-from ..logs.agents import OWN_AGENT
 from .stranger import Stranger
 from .verdicts import Examiner, unless_unavailable
 

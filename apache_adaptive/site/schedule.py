@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from itertools import cycle, islice
 
-from ..config.values import HOUR, MINUTE
+from ..units import HOUR, MINUTE
 from .catalogue import Catalogue, Entry
 from .pacing import Work
 from .reach import shape_of

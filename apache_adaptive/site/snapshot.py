@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Ints
-from ..clock import Moment
-from ..disk import checksum_of
 from ..errors import SnapshotError
 from ..store.snapshot_storage import MANIFEST_FILE, SnapshotStorage, check_archive, reading
+from ..system.clock import Moment
+from ..system.disk import checksum_of
 from .pages import PublicPages
 from .texts import Texts, packed
 

@@ -11,7 +11,7 @@ from enum import StrEnum
 from ..config import Settings, Site
 from ..errors import FetchError
 from ..logs.visitors import VisitorKeys
-from .fetching import Client, Response
+from ..system.http_client import Client, Response
 from .visibility import CLOSED
 
 STRANGER_ADDRESS = "192.0.2.1"  # Reserved for documentation, so no site has reason to trust it.

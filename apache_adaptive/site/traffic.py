@@ -9,7 +9,8 @@ import numpy as np
 
 from ..config import Settings, Site
 from ..sessions import Cursor, Vocabulary, owners, read_events, split_sessions
-from ..store import SECOND, Event, Store, kinds
+from ..store import Event, Store, kinds
+from ..units import SECOND_US
 
 # Popularity only orders the crawl, so the latest days are enough.
 _RECENT_DAYS = 2
@@ -40,7 +41,7 @@ def read_news(store: Store, site: Site, bookmark: str, cursor: Cursor) -> News:
             after = 0
         for _, time, page, kind, _ in _events(store, site, day, after, revision.number):
             if kind in kinds.DOUBTFUL:
-                news.doubts[page] = max(time / SECOND, news.doubts.get(page, 0))
+                news.doubts[page] = max(time / SECOND_US, news.doubts.get(page, 0))
             elif kind == kinds.EDIT:
                 news.edited = True
     return news

@@ -13,9 +13,9 @@ from lxml import etree
 from ..config import Site
 from ..errors import FetchError
 from ..logs.pages import PageRules, is_document_type
+from ..system.http_client import MOST_BYTES, Response
 from .directives import Directives, read_directives
 from .extraction import Content, Document, decode, read_html, read_text
-from .fetching import MOST_BYTES, Response
 from .stranger import Stranger
 
 # Sitemaps are nodes of the link graph too, under names that no page can have.

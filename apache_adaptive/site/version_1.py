@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..clock import Moment
 from ..errors import SnapshotError
 from ..store.snapshot_storage import MANIFEST_FILE, SnapshotStorage, reading
+from ..system.clock import Moment
 from .pages import PublicPages
 from .snapshot import INDEX_FILE, SiteManifest, SiteSnapshot
 from .texts import Texts

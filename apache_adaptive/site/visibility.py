@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Flags
-from ..clock import read_clock
 from ..config import Settings, Site
-from ..config.values import HOUR, MINUTE
 from ..errors import SnapshotError
 from ..logs.pages import PageRules
+from ..system.clock import read_clock
+from ..units import HOUR, MINUTE
 from .pages import PublicPages
 from .snapshot import SiteSnapshot, SiteSnapshots
 

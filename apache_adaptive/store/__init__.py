@@ -2,18 +2,15 @@
 
 from ..config import Settings
 from . import kinds
-from .interface import DAY, SECOND, Event, Interval, Revision, Store, now
+from .interface import Event, Interval, Revision, Store
 
 __all__ = [
-    "DAY",
-    "SECOND",
     "Event",
     "Interval",
     "Revision",
     "Store",
     "is_shared",
     "kinds",
-    "now",
     "open_store",
 ]
 

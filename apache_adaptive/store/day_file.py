@@ -7,8 +7,9 @@ from functools import cache
 from itertools import chain
 from pathlib import Path
 
+from ..units import DAY_US
 from .database import Database
-from .interface import DAY, Event
+from .interface import Event
 from .salvage import readable_records
 
 FORMAT = 1
@@ -81,7 +82,7 @@ def salvage(damaged: Path, day: int, only_site: str | None) -> dict[str, list[Ev
     for record in readable_records(damaged):
         match record:
             case [int(site), int(visitor), int(time), str(page), int(kind), int(address), int(n)]:
-                if time // DAY == day and page.isprintable():
+                if time // DAY_US == day and page.isprintable():
                     found[site].append((n, (visitor, time, page, kind, address)))
             case [int(site), str(name), int(), int()] | [str(name), int(site)]:
                 names[site] = name

@@ -1,13 +1,11 @@
-"""What every store does. Times are microseconds since 1970 in UTC; days are time // DAY."""
+"""What every store does. Times are in microseconds, and days are `time // DAY_US`."""
 
-import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
-SECOND = 1_000_000
-DAY = 86_400 * SECOND
+from ..units import DAY_US
 
 # (visitor, time, page, kind, address). The first four and the site are the event's key.
 # `address` is the address key of a visitor who has a cookie key, and 0 otherwise.
@@ -92,16 +90,12 @@ class Store(Protocol):
     def close(self) -> None: ...
 
 
-def now() -> int:
-    return time.time_ns() // 1000
-
-
 def by_day(events: Mapping[str, Sequence[Event]]) -> dict[int, dict[str, list[Event]]]:
     days: dict[int, dict[str, list[Event]]] = defaultdict(dict)
     for site, rows in events.items():
         split = defaultdict(list)
         for row in rows:
-            split[row[1] // DAY].append(row)
+            split[row[1] // DAY_US].append(row)
         for day, day_rows in split.items():
             days[day][site] = day_rows
     return days

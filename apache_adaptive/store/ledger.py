@@ -4,9 +4,10 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from ..units import DAY_US, now_us
 from .database import Database
 from .erasure_log import ErasureLog
-from .interface import DAY, HISTORY_DAYS, Event, Interval, Records, now
+from .interface import HISTORY_DAYS, Event, Interval, Records
 
 FORMAT = 1
 
@@ -50,7 +51,7 @@ class Ledger:
 
     def forget(self, keys: Collection[int]) -> None:
         with self.database.transaction() as ledger:
-            erased = dict.fromkeys(keys, now())
+            erased = dict.fromkeys(keys, now_us())
             self._log.append(erased)
             ledger.executemany(_FORGET, erased.items())
             ledger.executemany("DELETE FROM seen WHERE visitor = ?", [(key,) for key in keys])
@@ -89,7 +90,7 @@ class Ledger:
                 ledger.execute("DELETE FROM tallies WHERE day < ?", (before,))
 
     def note(self, source: str, tallies: Mapping[str, int], covered: Iterable[Interval]) -> None:
-        counts = [(source, name, count, now() // DAY) for name, count in tallies.items()]
+        counts = [(source, name, count, now_us() // DAY_US) for name, count in tallies.items()]
         with self.database.transaction() as ledger:
             ledger.executemany(_TALLY, counts)
             ledger.executemany(_COVER, [(source, *interval) for interval in covered])

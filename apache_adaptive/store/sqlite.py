@@ -14,23 +14,13 @@ from pathlib import Path
 from types import TracebackType
 from typing import TypeVar
 
-from ..disk import has_room, require_room
 from ..errors import StoreError
+from ..system.disk import has_room, require_room
+from ..units import DAY_US, SECOND_US, now_us
 from . import kinds
 from .database import DAMAGED, Database, is_damage
 from .day_file import erase, insert, open_day, salvage, tune_for_live_traffic
-from .interface import (
-    DAY,
-    HISTORY_LENGTH,
-    SECOND,
-    Event,
-    Interval,
-    Records,
-    Revision,
-    by_day,
-    now,
-    unforgotten,
-)
+from .interface import HISTORY_LENGTH, Event, Interval, Records, Revision, by_day, unforgotten
 from .ledger import Ledger
 from .repair import (
     empty_damaged_files,
@@ -86,7 +76,7 @@ class SqliteStore:
         return sum(counts)
 
     def _add(self, events: Mapping[str, Sequence[Event]]) -> int:
-        added, today = 0, now() // DAY
+        added, today = 0, now_us() // DAY_US
         if today != self._writing_day:
             self._writing_day = today
             self.close()  # Frees yesterday's cache.
@@ -104,7 +94,7 @@ class SqliteStore:
                 if not new:
                     connection.rollback()
             added += new
-            if new and day != now() // DAY:
+            if new and day != now_us() // DAY_US:
                 self._touch()
         return added
 
@@ -130,7 +120,7 @@ class SqliteStore:
             self._salvage()  # The day's epoch changes, so that the next reader starts again.
 
     def history(self, site: str, visitor: int) -> list[tuple[int, str]]:
-        today = now() // DAY
+        today = now_us() // DAY_US
         with self._guard:
             views = self._views(site, visitor, today)
             # Other days seldom change, and whatever changes them touches the folder.
@@ -194,7 +184,7 @@ class SqliteStore:
                     file.unlink(missing_ok=True)
             self._ledger.expire(before)
             for file in self._folder.glob(f"ledger*{DAMAGED}"):
-                if file.stat().st_mtime * SECOND < before * DAY:
+                if file.stat().st_mtime * SECOND_US < before * DAY_US:
                     file.unlink()
             for file in self._folder.glob("????-??-??.sqlite-wal"):
                 with suppress(sqlite3.DatabaseError):
@@ -296,7 +286,7 @@ class SqliteStore:
         holders = "SELECT DISTINCT visitor, 0, '', 0, 1 FROM events WHERE address != 0"
         piped = f"""
             SELECT name, min(time), max(time) FROM events JOIN sites ON site = id
-            WHERE time % {SECOND} != 0 GROUP BY name
+            WHERE time % {SECOND_US} != 0 GROUP BY name
         """
         for day in self._days():
             self._ledger.index_cookie_holders(day, chain(*self._day(day).rows(holders)))

@@ -9,7 +9,7 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 
 from ..config import LiveSettings, Settings
 from ..errors import AdaptiveError
-from ..logs.memo import Memo
+from ..memo import Memo
 from ..site.stranger import canary_text
 from . import privacy, report, search, suggestions
 from .messages import PRIVATE, Request, Response, is_included, plain, redirect

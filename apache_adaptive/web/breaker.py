@@ -18,8 +18,8 @@ from typing import NamedTuple
 from ..config import LiveSettings, Site
 from ..errors import AdaptiveError
 from ..logs.formats import pipe_format
-from ..processes import is_stopped, resume, siblings_named
-from ..store import SECOND
+from ..system.processes import is_stopped, resume, siblings_named
+from ..units import SECOND_US
 
 _PROBE_EVERY, _LONGEST_HOLD = 1, 30
 _PROBE_SECONDS = 10
@@ -59,7 +59,7 @@ def start_breakers(
                 breaker.examine(lines)
             return
         started = lines[2:18]
-        if started.isdigit() and time.time() - int(started) / SECOND > _SLOW_REQUEST:
+        if started.isdigit() and time.time() - int(started) / SECOND_US > _SLOW_REQUEST:
             breakers[0].suspect(lines)
 
     return observe
@@ -106,7 +106,7 @@ class _Breaker:
                 is_silent = line["status"] in ("503", "504") and line["outcome"] == "-"
                 is_search = bool(_SEARCH_PATHS.match(line["request"], len(start)))
                 is_ours = line["request"].startswith(start) and is_search == self._part.is_search
-                is_news = self._closed_at < int(line["time"]) / SECOND < read_at - _LEAST_TIMEOUT
+                is_news = self._closed_at < int(line["time"]) / SECOND_US < read_at - _LEAST_TIMEOUT
                 if is_silent and is_ours and is_news:
                     self._vhost = line["vhost"]
                     return True
@@ -147,7 +147,7 @@ class _Breaker:
 
     def _is_hung(self) -> bool:
         """If the site cannot be asked, visitors' requests will tell."""
-        from ..site.fetching import Client
+        from ..system.http_client import Client
 
         with suppress(AdaptiveError):
             if site := self._site():

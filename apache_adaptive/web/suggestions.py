@@ -5,9 +5,9 @@ from functools import lru_cache
 from http import HTTPStatus
 from typing import NamedTuple
 
-from ..config.values import DAY
 from ..model.advisor import Advice
 from ..model.ranker import MOST_SUGGESTIONS, Reason
+from ..units import DAY
 from .look import Look
 from .messages import JSON, Request, Response, redirect
 from .served import ServedSite

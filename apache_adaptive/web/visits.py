@@ -9,7 +9,8 @@ from functools import cached_property
 from ..config import Settings
 from ..errors import AdaptiveError
 from ..logs.visitors import VisitorKeys, consent_pattern
-from ..store import SECOND, Store, now, open_store
+from ..store import Store, open_store
+from ..units import SECOND_US, now_us
 from .messages import Request
 
 # After the store has failed, requests go without history for this long and do not wait on it.
@@ -52,7 +53,7 @@ class Visits:
     def recall(self, site: str, visitor: int | None) -> tuple[list[str], list[list[str]]]:
         """The pages of the current visit, and of the earlier visits, oldest first."""
         visits: list[list[str]] = [[]]
-        later, timeout = now(), self._settings.sessions.timeout * SECOND
+        later, timeout = now_us(), self._settings.sessions.timeout * SECOND_US
         for viewed, page in self._views(site, visitor) if visitor else ():
             if viewed > later + timeout:  # It was dated by a clock that was far ahead.
                 continue

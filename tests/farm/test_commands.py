@@ -12,7 +12,8 @@ from apache_adaptive.errors import StoreError
 from apache_adaptive.mining.farm import Member
 from apache_adaptive.mining.miner import Plan, mine
 from apache_adaptive.mining.posts import Stage
-from apache_adaptive.store import SECOND, Interval, open_store
+from apache_adaptive.store import Interval, open_store
+from apache_adaptive.units import SECOND_US
 from tests.farm.front_ends import status
 from tests.logs_by_hand import FIREFOX, START, Command, eventually, line, visits
 from tests.postgres import PASSWORD, query
@@ -55,7 +56,7 @@ def test_copying_keeps_visitors_erasures_coverage_and_profiles(server, tmp_path)
     old("import", "-", input=log)
     old("forget", "--address", "c3.example", "--agent", FIREFOX)
     old("mine")
-    piped = Interval("default", (START - 500) * SECOND, (START - 100) * SECOND)
+    piped = Interval("default", (START - 500) * SECOND_US, (START - 100) * SECOND_US)
     with closing(open_store(settings_in(tmp_path / "a"))) as store:
         store.note("pipe", {"robot": 4}, [piped])
         tallies = store.tallies()

@@ -9,14 +9,15 @@ from apache_adaptive.config import Settings
 from apache_adaptive.logs.drain import Drain
 from apache_adaptive.logs.opt_outs import OptOuts, expire_opt_outs, read_opt_outs
 from apache_adaptive.logs.visitors import VisitorKeys
-from apache_adaptive.store import DAY, now, open_store
+from apache_adaptive.store import open_store
+from apache_adaptive.units import DAY_US, now_us
 from tests.logs_by_hand import FIREFOX, eventually
 
 
 def piped(path, at=None, cookie="1.66418d5f0e56a", skip="-", kind="text/html", status=200):
     fields = [
         "1",
-        at or now(),
+        at or now_us(),
         "www.example.edu",
         "192.0.2.1",
         "-",
@@ -92,7 +93,7 @@ def test_kill_at_random_moments_loses_no_committed_view(cli, tmp_path):
         stop_at, number = time.monotonic() + rng.uniform(0.05, 0.5), 0
         while time.monotonic() < stop_at or (attempt == 11 and not committed):
             cookies = (f"{rng.getrandbits(32):x}.66418d5f0e56a" for _ in range(50))
-            days = (now() - rng.randrange(3) * 86_400_000_000 for _ in range(50))
+            days = (now_us() - rng.randrange(3) * 86_400_000_000 for _ in range(50))
             consumer.stdin.write(
                 b"".join(map(piped, (f"/{attempt}/{number + n}" for n in range(50)), days, cookies))
             )
@@ -119,5 +120,5 @@ def test_those_who_opt_out_are_noticed_even_in_lines_that_are_dropped(tmp_path):
     opt_outs.save(settings, keys)
     expected = {keys.of_address("192.0.2.1", agent) for agent in (FIREFOX, "")}
     assert drain.dropped == 2 and read_opt_outs(tmp_path) == expected
-    expire_opt_outs(tmp_path, now() // DAY + 1)
+    expire_opt_outs(tmp_path, now_us() // DAY_US + 1)
     assert read_opt_outs(tmp_path) == set()

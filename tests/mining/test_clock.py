@@ -6,13 +6,12 @@ from contextlib import closing
 
 import pytest
 
-from apache_adaptive.clock import Moment
 from apache_adaptive.config import Settings
 from apache_adaptive.mining import trusted_time
 from apache_adaptive.store import open_store
+from apache_adaptive.system.clock import Moment
+from apache_adaptive.units import DAY
 from tests.logs_by_hand import clock_moved, serving, visits
-
-DAY = 86_400
 
 
 @pytest.mark.parametrize("has_run_before", [False, True])

@@ -9,7 +9,8 @@ import pytest
 from apache_adaptive.config import Settings
 from apache_adaptive.mining.corpus import update_corpus
 from apache_adaptive.model.snapshot import Snapshots
-from apache_adaptive.store import DAY, SECOND, kinds, open_store
+from apache_adaptive.store import kinds, open_store
+from apache_adaptive.units import DAY_US, SECOND_US
 from tests.audiences import planted
 from tests.logs_by_hand import FIREFOX, START, line, visits
 
@@ -58,7 +59,7 @@ def test_incremental_corpus_equals_a_recount(tmp_path):
                     rng.randrange(100, 400),
                     rng.choice([0] * 30 + [kinds.ECHO, kinds.ROBOTS_TXT]),
                 )
-                moment = START * SECOND + rng.randrange(DAY // 8)
+                moment = START * SECOND_US + rng.randrange(DAY_US // 8)
                 events.append((cookie, moment, f"/{rng.randrange(30)}", kind, cookie % 7 + 1))
             store.add({"default": events})
             cursor = store.revisions()["default"]

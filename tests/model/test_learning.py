@@ -7,7 +7,6 @@ import pytest
 from scipy import sparse
 
 from apache_adaptive.config import MiningSettings
-from apache_adaptive.config.values import DAY
 from apache_adaptive.mining.evaluation import OURS, evaluate, ndcg, reciprocal_rank
 from apache_adaptive.mining.learning import choose_similarity, fresh_lesson
 from apache_adaptive.model.building import Structure
@@ -16,6 +15,7 @@ from apache_adaptive.model.features import Visit
 from apache_adaptive.model.ranker import BUILT_IN_WEIGHTS, Ranker, Reason
 from apache_adaptive.model.tree import UrlTree
 from apache_adaptive.site.pages import PublicPages
+from apache_adaptive.units import DAY
 from tests.audiences import LAYOUTS, adjusted_rand, as_sessions, planted
 
 

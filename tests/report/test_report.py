@@ -9,10 +9,10 @@ import random
 import pytest
 import yaml
 
+from apache_adaptive.units import DAY
 from tests.logs_by_hand import START, Command, line, visits
 from tests.rig import html, sections
 
-DAY = 86_400
 WALK = ["/art/", "/art/a.html", "/art/b.html", "/art/prices.html"]
 LAW = ["/law/", "/law/1.html"]
 SEA = ["/sea/1.html"]

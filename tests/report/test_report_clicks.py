@@ -9,7 +9,8 @@ from apache_adaptive.config import UNNAMED_SITE, Settings
 from apache_adaptive.config.settings import SuggestionSettings
 from apache_adaptive.report.building import build_report
 from apache_adaptive.report.formats import as_html
-from apache_adaptive.store import DAY, kinds, open_store
+from apache_adaptive.store import kinds, open_store
+from apache_adaptive.units import DAY_US
 
 HELD = (kinds.SHOWN_HOLDOUT, kinds.CLICK_HOLDOUT)
 
@@ -17,7 +18,7 @@ HELD = (kinds.SHOWN_HOLDOUT, kinds.CLICK_HOLDOUT)
 def arm(clickers, visitors, first=1, recorded=(kinds.SHOWN, kinds.CLICK), day=20_000, clicks=1):
     shown, click = recorded
     return [
-        (first + number, day * DAY + step, "/", click if step else shown, 0)
+        (first + number, day * DAY_US + step, "/", click if step else shown, 0)
         for number in range(visitors)
         for step in range(1 + clicks * (number < clickers))
     ]

@@ -4,14 +4,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apache_adaptive.sessions import Events, Vocabulary, owners, split_sessions
-from apache_adaptive.store import SECOND, kinds
+from apache_adaptive.store import kinds
+from apache_adaptive.units import SECOND_US
 
 
 def split(rows):
     """Rows of (visitor, seconds, page[, kind])."""
     pages = Vocabulary()
     events = Events.from_rows(
-        [(r[0], int(r[1] * SECOND), r[2], (*r[3:], 0)[0], 0) for r in rows], pages
+        [(r[0], int(r[1] * SECOND_US), r[2], (*r[3:], 0)[0], 0) for r in rows], pages
     )
     sessions, removed = split_sessions(events, owners(events), 1800)
     listed = [[pages.names[page] for page in sessions.pages_of(at)] for at in sessions.by_time()]

@@ -5,16 +5,17 @@ from contextlib import closing
 from dataclasses import replace
 from email.message import Message
 
-from apache_adaptive import clock
 from apache_adaptive.config import Settings, Site
 from apache_adaptive.errors import FetchError
 from apache_adaptive.report.health import check_health
 from apache_adaptive.site.crawler import Crawler, Task
-from apache_adaptive.site.fetching import Client, Response
 from apache_adaptive.site.shown import ShownPages
 from apache_adaptive.site.stranger import STRANGER_ADDRESS, canary_text
 from apache_adaptive.site.visibility import current_visibility
-from apache_adaptive.store import kinds, now, open_store
+from apache_adaptive.store import kinds, open_store
+from apache_adaptive.system import clock
+from apache_adaptive.system.http_client import Client, Response
+from apache_adaptive.units import now_us
 from tests.rig import html
 
 HOUR = 3600
@@ -86,7 +87,9 @@ class SimulatedSite:
 
     def log(self, kind, *paths, ago=0, visitor=kinds.NOBODY):
         with closing(open_store(self.settings)) as store:
-            store.add({"site": [(visitor, now() - ago * 10**6, path, kind, 0) for path in paths]})
+            store.add(
+                {"site": [(visitor, now_us() - ago * 10**6, path, kind, 0) for path in paths]}
+            )
 
     def show(self, *paths):
         ShownPages(self.folder).note(paths)

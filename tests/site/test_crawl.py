@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 
 from apache_adaptive.errors import FetchError
-from apache_adaptive.site.fetching import Client
 from apache_adaptive.site.snapshot import SiteSnapshots
 from apache_adaptive.site.stranger import STRANGER_ADDRESS, canary_text
+from apache_adaptive.system.http_client import Client
 from tests.logs_by_hand import visits
 from tests.rig import html
 from tests.stub_server import stub_server

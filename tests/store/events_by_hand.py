@@ -1,13 +1,14 @@
 """Events for tests, and reading them all back."""
 
-from apache_adaptive.store import DAY, SECOND, kinds
+from apache_adaptive.store import kinds
+from apache_adaptive.units import DAY_US, SECOND_US
 
 SITE = "www.example.edu"
 TODAY = 20_000
 
 
 def event(visitor, second=0, page="/", kind=kinds.VIEW, address=0, day=TODAY):
-    return visitor, day * DAY + second * SECOND, page, kind, address
+    return visitor, day * DAY_US + second * SECOND_US, page, kind, address
 
 
 def read(store, day=TODAY, after=0, upto=None, site=SITE):

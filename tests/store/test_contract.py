@@ -4,8 +4,9 @@ import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from apache_adaptive.store import DAY, SECOND, Interval, kinds, now
+from apache_adaptive.store import Interval, kinds
 from apache_adaptive.store.interface import HISTORY_DAYS, HISTORY_LENGTH
+from apache_adaptive.units import DAY_US, SECOND_US, now_us
 from tests.store.events_by_hand import SITE, TODAY, event, everything, read
 
 
@@ -19,7 +20,7 @@ def test_a_new_store_is_empty(store):
 
 
 def test_events_come_back_by_site_and_day(store, connect):
-    last_moment, midnight = (1, TODAY * DAY - 1, "/", kinds.VIEW, 0), event(1)
+    last_moment, midnight = (1, TODAY * DAY_US - 1, "/", kinds.VIEW, 0), event(1)
     elsewhere = event(1, page="/other")
     assert store.add({SITE: [midnight, last_moment], "other.example": [elsewhere]}) == 3
     other = connect()
@@ -137,7 +138,7 @@ def test_the_forgotten_past_cannot_be_added_again_but_a_new_visit_can(store, con
     store.add({SITE: past})
     connect().forget([1])
     assert store.add({SITE: [*past, event(1, day=TODAY - 9)]}) == 0
-    later = (1, now() + SECOND, "/", kinds.VIEW, 7)
+    later = (1, now_us() + SECOND_US, "/", kinds.VIEW, 7)
     assert store.add({SITE: [later]}) == 1
     assert everything(store) == [later]
 
@@ -160,9 +161,9 @@ def test_tallies_are_running_totals_that_expire(store):
     store.note("a", {"page views": 8}, ())
     store.note("a", {"page views": 6}, ())
     store.note("b", {"page views": 2}, ())
-    store.expire(now() // DAY - 1)
+    store.expire(now_us() // DAY_US - 1)
     assert store.tallies() == {"page views": 10, "robot": 1}
-    store.expire(now() // DAY + 1)
+    store.expire(now_us() // DAY_US + 1)
     assert store.tallies() == {}
 
 
@@ -205,4 +206,4 @@ def test_a_closed_store_opens_again(store):
 def test_a_store_knows_when_it_was_last_written_to_and_is_whole(store):
     assert store.last_written() is None
     store.note("pipe", {"page views": 1}, [])
-    assert now() // DAY - store.last_written() in (0, 1) and store.check() == []
+    assert now_us() // DAY_US - store.last_written() in (0, 1) and store.check() == []

@@ -8,9 +8,10 @@ from contextlib import closing
 import pytest
 
 from apache_adaptive.config import Settings
-from apache_adaptive.store import DAY, SECOND, Interval
+from apache_adaptive.store import Interval
 from apache_adaptive.store.salvage import readable_records
 from apache_adaptive.store.sqlite import SqliteStore
+from apache_adaptive.units import DAY_US, SECOND_US
 from tests.store.events_by_hand import SITE, TODAY, event, everything
 
 PAGE = 4096
@@ -27,7 +28,13 @@ def many_events(rng, count=4000):
         return "/" + "x" * (rng.randrange(1400) if rng.random() < 0.02 else rng.randrange(30))
 
     return [
-        (rng.getrandbits(63), TODAY * DAY + rng.randrange(DAY), page(), rng.randrange(3), at % 2)
+        (
+            rng.getrandbits(63),
+            TODAY * DAY_US + rng.randrange(DAY_US),
+            page(),
+            rng.randrange(3),
+            at % 2,
+        )
         for at in range(count)
     ]
 
@@ -68,7 +75,7 @@ def test_a_whole_file_is_read_exactly_also_from_its_write_ahead_log(store, tmp_p
 
 @pytest.mark.parametrize("share", [0, 0.3, 0.6, None])
 def test_a_damaged_ledger_loses_no_erasure_history_or_coverage(store, tmp_path, share):
-    piped = [(key, TODAY * DAY - SECOND * key + 1, "/", 0, 90 + key) for key in (1, 2, 3)]
+    piped = [(key, TODAY * DAY_US - SECOND_US * key + 1, "/", 0, 90 + key) for key in (1, 2, 3)]
     store.add({SITE: piped})
     store.forget([2])
     store.close()

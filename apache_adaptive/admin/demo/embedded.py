@@ -15,7 +15,7 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 from ...config import LiveSettings
 from ...logs.visitors import COOKIE_NAME, VisitorKeys
 from ...site.stranger import secret_header
-from ...store import now
+from ...units import now_us
 from ...web.app import Application
 from ...web.messages import Request
 
@@ -55,7 +55,7 @@ class EmbeddedServer:
         request, mount = Request(environ), self._settings.mount
         environ["SERVER_NAME"] = self._site
         environ["REMOTE_ADDR"] = environ.get(self._address_key, environ["REMOTE_ADDR"])
-        cookie = request.cookie or f"{os.urandom(4).hex()}.{now():x}"
+        cookie = request.cookie or f"{os.urandom(4).hex()}.{now_us():x}"
 
         def start(status: str, headers: Headers, exc_info: Any = None) -> Any:
             if not (
@@ -94,7 +94,7 @@ class EmbeddedServer:
         environ = request.environ
         target = f"{quote(request.path, encoding='latin-1')}?{environ['QUERY_STRING']}"
         fields = (
-            *("1", str(now()), self._site, environ["REMOTE_ADDR"], "-", status[:3], "-", cookie),
+            *("1", str(now_us()), self._site, environ["REMOTE_ADDR"], "-", status[:3], "-", cookie),
             "off" if request.has_opted_out else "-",
             f"{environ['REQUEST_METHOD']} {target[:1100]} HTTP/1.1",
             environ.get("HTTP_USER_AGENT", "-")[:300],

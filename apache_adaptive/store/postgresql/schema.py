@@ -7,8 +7,9 @@ from typing import Any
 from psycopg import Connection
 
 from ...errors import StoreError
+from ...units import DAY_US
 from .. import kinds
-from ..interface import DAY, HISTORY_DAYS, HISTORY_LENGTH
+from ..interface import HISTORY_DAYS, HISTORY_LENGTH
 
 FORMAT = 1
 
@@ -77,7 +78,7 @@ _LOCK_DAY = f"""
                 'CREATE TABLE %1$I (LIKE events)
                     WITH (autovacuum_vacuum_threshold = 0, autovacuum_vacuum_scale_factor = 0);
                 ALTER TABLE events ATTACH PARTITION %1$I FOR VALUES FROM (%2$s) TO (%3$s)',
-                partition, day * {DAY}, (day + 1) * {DAY}
+                partition, day * {DAY_US}, (day + 1) * {DAY_US}
             );
         END IF;
     END $$;
@@ -94,12 +95,12 @@ _HISTORY = f"""
         got int;
     BEGIN
         FOR midnight IN
-            SELECT day * {DAY} FROM seen WHERE visitor = of_visitor AND site = of_site
+            SELECT day * {DAY_US} FROM seen WHERE visitor = of_visitor AND site = of_site
             ORDER BY day DESC LIMIT {HISTORY_DAYS}
         LOOP
             RETURN QUERY
                 SELECT time, page COLLATE "default" FROM events
-                WHERE visitor = of_visitor AND time >= midnight AND time < midnight + {DAY}
+                WHERE visitor = of_visitor AND time >= midnight AND time < midnight + {DAY_US}
                     AND site = of_site AND kind <= {kinds.LAST_VIEW_KIND}
                 ORDER BY time DESC, revision DESC LIMIT wanted;
             GET DIAGNOSTICS got = ROW_COUNT;

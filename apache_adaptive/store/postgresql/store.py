@@ -5,8 +5,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import AbstractContextManager
 from json import dumps
 
+from ...units import DAY_US, now_us
 from .. import kinds
-from ..interface import DAY, Event, Interval, Records, Revision, by_day, now
+from ..interface import Event, Interval, Records, Revision, by_day
 from .link import Link, Session
 from .listening import listening
 from .schema import EVENTS_CHANNEL, Lock, site_key
@@ -37,7 +38,7 @@ _ERASE = f"""
     WITH erased AS (
         DELETE FROM events USING unnest(%s::bigint[], %s::bigint[]) AS gone (visitor, until)
         WHERE events.visitor = gone.visitor AND time <= until
-        RETURNING site, time / {DAY} AS day
+        RETURNING site, time / {DAY_US} AS day
     ), changed AS (
         UPDATE days SET epoch = DEFAULT WHERE (site, day) IN (SELECT * FROM erased)
     )
@@ -84,7 +85,7 @@ class PostgresStore:
         return dict(sites)
 
     def read(self, site: str, day: int, after: int, upto: int) -> Iterator[list[Event]]:
-        where = day * DAY, (day + 1) * DAY, site_key(site)
+        where = day * DAY_US, (day + 1) * DAY_US, site_key(site)
         for start in range(after, upto, _ROWS_PER_READ):
             with self.link.session() as session:
                 columns = session.row(_READ, *where, start, min(start + _ROWS_PER_READ, upto))
@@ -102,7 +103,7 @@ class PostgresStore:
         key = site_key(site)
         with self.link.session(_SCAN_SECONDS) as session:
             for (day,) in session.rows(days, key):
-                (time,) = session.row(query, day * DAY, key, kinds.LAST_VIEW_KIND)
+                (time,) = session.row(query, day * DAY_US, key, kinds.LAST_VIEW_KIND)
                 if time is not None:
                     return time
         return None
@@ -114,7 +115,7 @@ class PostgresStore:
             addresses = {address for (address,) in session.rows(query, array_of(visitors))}
             keys = {*visitors, *addresses - {0}}
             listed = array_of(keys)
-            session.execute(_REMEMBER_ERASURE, [listed, array_of([now()] * len(keys))])
+            session.execute(_REMEMBER_ERASURE, [listed, array_of([now_us()] * len(keys))])
             session.execute("DELETE FROM seen WHERE visitor = ANY (%s::bigint[])", [listed])
             return session.row(_ERASE, listed, array_of([_END_OF_TIME] * len(keys)))[0]
 
@@ -127,7 +128,7 @@ class PostgresStore:
             session.execute("DELETE FROM tallies WHERE day < %s", [before])
 
     def note(self, source: str, tallies: Mapping[str, int], covered: Iterable[Interval]) -> None:
-        counts = [(source, name, count, now() // DAY) for name, count in tallies.items()]
+        counts = [(source, name, count, now_us() // DAY_US) for name, count in tallies.items()]
         with self.link.transaction() as session:
             session.execute(_TALLY, [dumps(counts)])
             session.execute(_COVER, [dumps([(source, *interval) for interval in covered])])

@@ -4,7 +4,7 @@ import shutil
 import zlib
 from pathlib import Path
 
-from .errors import StoreError
+from ..errors import StoreError
 
 _RESERVE_BYTES, _RESERVE_SHARE = 100 << 20, 0.05
 _BYTES_AT_ONCE = 1 << 20

@@ -11,9 +11,8 @@ from email.message import Message
 from http.client import HTTPConnection, HTTPException
 from urllib.parse import urlsplit
 
-from .. import __version__
+from .. import OWN_AGENT, __version__
 from ..errors import FetchError
-from ..logs.agents import OWN_AGENT
 
 MOST_BYTES = 2 << 20
 _ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS

@@ -1,0 +1,1 @@
+"""The operating system: clocks, disks, files, processes and HTTP connections."""
