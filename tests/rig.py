@@ -18,6 +18,7 @@ from apache_adaptive.admin.httpd_settings import httpd_settings
 from apache_adaptive.admin.private_apache import PrivateApache, free_port
 from apache_adaptive.config import load_settings
 from apache_adaptive.store import open_store
+from apache_adaptive.system.files import write_atomically
 from tests.logs_by_hand import FIREFOX, Command
 
 SITE = "www.example.edu"
@@ -128,9 +129,7 @@ class Rig:
         return self
 
     def save_settings(self):
-        draft = self.config.with_suffix(".draft")
-        draft.write_text(yaml.safe_dump(self.settings))
-        draft.replace(self.config)
+        write_atomically(self.config, yaml.safe_dump(self.settings).encode())
 
     def start(self):
         self.configure()

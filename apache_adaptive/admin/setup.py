@@ -14,6 +14,7 @@ from pathlib import Path
 
 from ..config import Settings, load_settings
 from ..errors import AdaptiveError, ApacheError, FetchError
+from ..system.files import make_folder
 from . import system
 from .discovery import Vhost, find_logs, find_sites, is_ambiguous, uses_remoteip, uses_usertrack
 from .editing import has_section, with_entries
@@ -182,7 +183,7 @@ def _added_lines(before: str, after: str) -> list[str]:
 
 def _prepare_state(settings: Settings) -> None:
     if not settings.state_dir.exists():
-        settings.state_dir.mkdir(0o750, parents=True)
+        make_folder(settings.state_dir)
         shutil.chown(settings.state_dir, SERVICE_USER, SERVICE_USER)
 
 

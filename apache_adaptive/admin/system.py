@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..config import DEFAULT_FILE
 from ..errors import ApacheError
+from ..system.files import replacing
 from .httpd import control_program, find_program, inspect_httpd
 
 NAME = "apache-adaptive"
@@ -80,14 +81,13 @@ class Changes(ExitStack):
 
 def _put(file: Path, content: bytes | None, mode: int) -> None:
     if content is None:
-        return file.unlink(missing_ok=True)
-    draft = file.with_name(f"{file.name}.new")
-    draft.touch(0o600)
-    draft.write_bytes(content)
-    if file.exists():
-        status = file.stat()
-        os.chown(draft, status.st_uid, status.st_gid)
-        mode = status.st_mode
-    draft.chmod(mode)
-    draft.replace(file)
-    return None
+        file.unlink(missing_ok=True)
+        return
+    with replacing(file) as draft:
+        draft.touch(0o600)
+        draft.write_bytes(content)
+        if file.exists():
+            status = file.stat()
+            os.chown(draft, status.st_uid, status.st_gid)
+            mode = status.st_mode
+        draft.chmod(mode)

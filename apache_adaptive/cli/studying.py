@@ -62,7 +62,7 @@ def mine(
         watcher = watching.Watcher(
             context.live_settings(), pace, lambda o: _print_outcome(o, as_json)
         )
-        with presence.announcing_service(settings):
+        with presence.service_lock(settings):
             watcher.run()
 
 

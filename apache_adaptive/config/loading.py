@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import ConfigError
+from ..system.files import write_atomically
 from .settings import Settings
 
 DEFAULT_FILE = Path("/etc/apache-adaptive/config.yaml")
@@ -81,7 +82,7 @@ class LiveSettings:
                 log.error("%s (the previous settings stay in force)", error)
         else:
             if self.file:
-                _keep(content, self._settings.state_dir / _LAST_GOOD)
+                _save_last_good(content, self._settings.state_dir / _LAST_GOOD)
         self._seen = stamp
 
     def _last_good(self) -> Settings | None:
@@ -91,13 +92,9 @@ class LiveSettings:
         return None
 
 
-def _keep(content: bytes, copy: Path) -> None:
-    draft = copy.with_suffix(f".{os.urandom(4).hex()}.draft")
+def _save_last_good(content: bytes, copy: Path) -> None:
     with suppress(OSError):
-        if copy.parent.stat().st_uid == os.geteuid():  # Root must leave no file in the state.
-            draft.touch(0o600)  # It may hold a password.
-            try:
-                draft.write_bytes(content)
-                draft.replace(copy)
-            finally:
-                draft.unlink(missing_ok=True)
+        if copy.parent.stat().st_uid != os.geteuid():  # Root must leave no file in the state.
+            return
+        if not copy.exists() or copy.read_bytes() != content:
+            write_atomically(copy, content, 0o600)  # It may hold a password.

@@ -4,13 +4,13 @@ import ipaddress
 import os
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
 
 from ..config import Settings
 from ..config.values import Network
 from ..errors import ConfigError
+from ..system.files import creating, make_folder
 
 COOKIE_NAME = "adaptive_id"
 OPT_OUT_COOKIE = "adaptive_off"
@@ -59,7 +59,7 @@ def _own_secret(settings: Settings) -> Path:
     file, state_dir = secret_file_of(settings), settings.state_dir
     try:
         if not file.exists():
-            state_dir.mkdir(0o750, parents=True, exist_ok=True)
+            make_folder(state_dir)
             create_secret(file)
     except OSError as error:
         raise ConfigError(
@@ -69,18 +69,14 @@ def _own_secret(settings: Settings) -> Path:
 
 
 def create_secret(file: Path) -> None:
-    """Linked into place, so that processes which start together agree on one."""
-    draft = file.with_name(f"{file.name}.{os.urandom(4).hex()}")
-    try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as stream:
-            print(os.urandom(32).hex(), file=stream, flush=True)
-            os.fsync(stream.fileno())
+    """Processes that start together end up with the same one."""
+    with creating(file) as draft:
+        # Through one descriptor, as root may be writing in a folder that another user owns.
+        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        with open(descriptor, "w") as stream:
+            print(os.urandom(32).hex(), file=stream)
             if os.geteuid() == 0:  # The service, which owns the folder, must be able to read it.
-                os.fchown(stream.fileno(), file.parent.stat().st_uid, -1)
-        with suppress(FileExistsError):
-            os.link(draft, file)
-    finally:
-        draft.unlink(missing_ok=True)
+                os.fchown(descriptor, file.parent.stat().st_uid, -1)
 
 
 def _read_secret(file: Path) -> bytes:

@@ -1,6 +1,5 @@
 """What each pipe consumer tells `status`, by a route that works when the store does not."""
 
-import fcntl
 import json
 import os
 import time
@@ -9,6 +8,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from ..system.files import is_locked, lock, make_folder
 from ..system.processes import is_stopped, resume
 
 FORMAT = 1
@@ -45,9 +45,9 @@ class VitalsFile:
             return
         with suppress(OSError):
             if self._descriptor is None:
-                self._file.parent.mkdir(0o750, parents=True, exist_ok=True)
+                make_folder(self._file.parent)
                 self._descriptor = os.open(self._file, os.O_WRONLY | os.O_CREAT, 0o640)
-                fcntl.flock(self._descriptor, fcntl.LOCK_EX)
+                lock(self._descriptor)
             short = replace(vitals, problem=vitals.problem and vitals.problem[:400])
             text = json.dumps({"format": FORMAT, **asdict(short)})
             os.pwrite(self._descriptor, text.encode().ljust(_SIZE), 0)
@@ -64,7 +64,7 @@ def read_vitals(state_dir: Path) -> Iterator[Vitals]:
             fields = json.load(stream)
             if fields.pop("format") == FORMAT:
                 pid = int(file.stem.rpartition("-")[2])
-                yield replace(Vitals(**fields), running=is_locked(stream.fileno()), pid=pid)
+                yield replace(Vitals(**fields), running=is_locked(file), pid=pid)
 
 
 def resume_stopped_consumers(state_dir: Path) -> None:
@@ -87,14 +87,6 @@ def handlers_down(state_dir: Path) -> list[str]:
 
 def expire_vitals(state_dir: Path, before: float) -> None:
     for file in state_dir.glob("pipe/*.json"):
-        with suppress(OSError), file.open() as stream:
-            if file.stat().st_mtime < before and not is_locked(stream.fileno()):
+        with suppress(OSError):
+            if file.stat().st_mtime < before and not is_locked(file):
                 file.unlink()
-
-
-def is_locked(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    return False

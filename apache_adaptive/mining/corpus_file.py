@@ -11,6 +11,7 @@ from zlib import crc32
 import numpy as np
 
 from ..system.disk import has_room
+from ..system.files import replacing
 from .forgetting import CORPUS_FILE
 
 FORMAT = 2
@@ -21,13 +22,18 @@ _ALIGNMENT, _CHECKSUM_BYTES = 8, 4
 
 
 def write_corpus_file(site_dir: Path, header: dict[str, Any], arrays: Sequence[Any]) -> None:
-    file, draft = site_dir / CORPUS_FILE, site_dir / f"{CORPUS_FILE}.draft"
+    file = site_dir / CORPUS_FILE
     if not has_room(site_dir, sum(array.nbytes for array in arrays)):
         file.unlink(missing_ok=True)  # It may hold views that have expired.
         return
     shapes = [(array.dtype.str, len(array)) for array in arrays]
     start = _FIRST_LINE + json.dumps(header | {"arrays": shapes}).encode() + b"\n"
-    with draft.open("wb") as stream:
+    # An erasure deletes the draft too. A power cut is caught by the checksum.
+    with (
+        suppress(FileNotFoundError),
+        replacing(file, sync=False) as draft,
+        draft.open("wb") as stream,
+    ):
         stream.write(start)
         checksum = crc32(start)
         for array in arrays:
@@ -35,8 +41,6 @@ def write_corpus_file(site_dir: Path, header: dict[str, Any], arrays: Sequence[A
                 stream.write(part)
                 checksum = crc32(part, checksum)
         stream.write(checksum.to_bytes(_CHECKSUM_BYTES))
-    with suppress(FileNotFoundError):  # An erasure has just removed it.
-        draft.replace(file)
 
 
 def read_corpus_file(site_dir: Path) -> tuple[dict[str, Any], list[Any]] | None:

@@ -1,12 +1,8 @@
 """One mining run for one site: read what is new, recluster, publish."""
 
-import fcntl
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from hashlib import blake2b
-from pathlib import Path
 
 from ..config import Settings, Site
 from ..errors import SnapshotError
@@ -20,6 +16,7 @@ from ..store import Store
 from .cache import last_seen, load_corpus, remember
 from .corpus import Update, update_corpus
 from .learning import Lesson, choose_similarity, page_similarity
+from .presence import run_lock
 from .structure import structure_of, structure_version
 
 # The weights are fitted again when the number of sessions has changed by this factor.
@@ -55,7 +52,7 @@ class Outcome:
 def mine(settings: Settings, site: Site, store: Store, plan: Plan) -> Outcome:
     started = time.perf_counter()
     folder = settings.site_dir(site.name)
-    with _alone(folder):
+    with run_lock(settings, site):
         cursor = store.revisions().get(site.name, {})
         known = None if plan.full else load_corpus(folder)
         update = update_corpus(settings, site, store, cursor, known, last_seen(folder))
@@ -154,12 +151,3 @@ def _previous(snapshots: Snapshots) -> Manifest | None:
         return snapshots.latest_manifest()
     except SnapshotError:
         return None
-
-
-@contextmanager
-def _alone(folder: Path) -> Iterator[None]:
-    """A `mine` by hand waits for the service's run to end, and the other way round."""
-    folder.mkdir(0o750, parents=True, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield

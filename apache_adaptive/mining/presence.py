@@ -1,32 +1,35 @@
-"""Signs of the miner's life, for `status` and `doctor`."""
+"""Whether the service is running, for `status` and `doctor`."""
 
-import fcntl
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager
+from pathlib import Path
 
 from ..config import Settings, Site
-from ..logs.vitals import is_locked
+from ..system.files import is_locked, locked
 
-_SERVICE_LOCK, _RUN_LOCK = "miner.lock", "lock"
+_SERVICE_LOCK = "miner.lock"
 
 
-@contextmanager
-def announcing_service(settings: Settings) -> Iterator[None]:
+def service_lock(settings: Settings) -> AbstractContextManager[object]:
     """A second service on the same state waits here, and takes over if the first one stops."""
-    settings.state_dir.mkdir(0o750, parents=True, exist_ok=True)
-    with (settings.state_dir / _SERVICE_LOCK).open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+    return locked(settings.state_dir / _SERVICE_LOCK)
 
 
 def service_is_running(settings: Settings) -> bool:
-    with suppress(FileNotFoundError), (settings.state_dir / _SERVICE_LOCK).open() as lock:
-        return is_locked(lock.fileno())
-    return False
+    return is_locked(settings.state_dir / _SERVICE_LOCK)
+
+
+def run_lock(settings: Settings, site: Site) -> AbstractContextManager[object]:
+    """A `mine` by hand waits for the service's run to end, and the other way round."""
+    return locked(_run_lock_file(settings, site))
 
 
 def last_run(settings: Settings, site: Site) -> float:
-    """When the latest run began, whether or not it published."""
-    with suppress(FileNotFoundError):
-        return (settings.site_dir(site.name) / _RUN_LOCK).stat().st_mtime
-    return 0
+    """When the latest mining run began, whether or not it published. 0 if there has been none."""
+    try:
+        return _run_lock_file(settings, site).stat().st_mtime
+    except FileNotFoundError:
+        return 0
+
+
+def _run_lock_file(settings: Settings, site: Site) -> Path:
+    return settings.site_dir(site.name) / "lock"

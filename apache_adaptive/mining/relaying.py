@@ -1,10 +1,8 @@
 """One stage's snapshots of one site, between this server's disk and the farm's database."""
 
-import fcntl
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass, field
 from hashlib import blake2b
 from pathlib import Path
@@ -17,6 +15,7 @@ from ..store.postgresql import locks, shelf
 from ..store.postgresql.link import Link, Session
 from ..store.postgresql.shelf import Edition
 from ..store.snapshot_storage import MANIFEST_FILE
+from ..system.files import locked, write_atomically
 from .posts import Stage
 
 FORMAT = 2
@@ -41,13 +40,9 @@ class Relay:
         self._snapshots = Snapshots(self._folder) if is_miner else SiteSnapshots(self._folder)
         self._marker_file = self._folder / f"relay-{stage.value}.json"
 
-    @contextmanager
-    def turn(self, wait: bool) -> Iterator[None]:
+    def turn(self, wait: bool) -> AbstractContextManager[object]:
         """Raises BlockingIOError if it may not wait, and this server is busy with them."""
-        self._folder.mkdir(0o750, parents=True, exist_ok=True)
-        with self._marker_file.with_suffix(".lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-            yield
+        return locked(self._marker_file.with_suffix(".lock"), wait)
 
     def has(self, edition_id: str) -> bool:
         """A later snapshot that could not be sent yet is left in place."""
@@ -124,6 +119,6 @@ class Relay:
         return _Marker()
 
     def _mark(self, marker: _Marker) -> None:
-        draft = self._marker_file.with_suffix(".draft")
-        draft.write_text(json.dumps({"format": FORMAT, **asdict(marker)}))
-        draft.replace(self._marker_file)
+        write_atomically(
+            self._marker_file, json.dumps({"format": FORMAT, **asdict(marker)}).encode()
+        )

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..store import Store
 from ..system.clock import Moment, read_clock
+from ..system.files import write_atomically
 from ..units import DAY
 
 FORMAT = 1
@@ -35,9 +36,8 @@ def keep_time(state_dir: Path, store: Store) -> float:
     """`trusted_now` for the service, which also notes it."""
     record = _follow(state_dir, store)
     with suppress(OSError):  # Expiry must also work on a full disk.
-        draft = state_dir / f"{_FILE}.draft"
-        draft.write_text(json.dumps({"format": FORMAT, **record._asdict()}))
-        draft.replace(state_dir / _FILE)
+        content = json.dumps({"format": FORMAT, **record._asdict()})
+        write_atomically(state_dir / _FILE, content.encode())
     return record.trusted.wall
 
 

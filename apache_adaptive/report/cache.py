@@ -3,7 +3,6 @@
 The handler imports this module, so the heavy ones are loaded only in that process.
 """
 
-import fcntl
 import os
 import signal
 import subprocess
@@ -18,6 +17,7 @@ from ..config import Settings, Site, load_settings
 from ..model.snapshot import Snapshots
 from ..site.snapshot import SiteSnapshots
 from ..store import Store
+from ..system.files import locked, make_folder, write_atomically
 
 FAILED = "failed"
 
@@ -34,8 +34,8 @@ class ReportCache:
 
     def __init__(self, settings: Settings, site: Site, store: Store) -> None:
         self._settings, self._site = settings, site
-        self._folder = settings.site_dir(site.name) / "report"
         folder = settings.site_dir(site.name)
+        self._folder = folder / "report"
         snapshots = Snapshots(folder).stamp(), SiteSnapshots(folder).stamp()
         epochs = {day: each.epoch for day, each in store.revisions().get(site.name, {}).items()}
         inputs = repr((site, settings.sessions, snapshots, epochs))
@@ -52,12 +52,9 @@ class ReportCache:
 
     def start_building(self, config: str) -> None:
         """Returns at once. Does nothing while any site's report is being built."""
-        self._folder.mkdir(0o750, parents=True, exist_ok=True)
-        with (self._settings.state_dir / "report.lock").open("w") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return
+        make_folder(self._folder)
+        lock_file = self._settings.state_dir / "report.lock"
+        with suppress(BlockingIOError), locked(lock_file, wait=False) as held:
             for file in self._folder.iterdir():
                 file.unlink()
             arguments = [config, self._settings.state_dir, self._site.name, self._stamp]
@@ -65,9 +62,9 @@ class ReportCache:
                 [_interpreter(), "-P", "-m", __name__, *map(str, arguments)],
                 stdin=subprocess.DEVNULL,
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-                pass_fds=[lock.fileno()],  # The lock lasts as long as the builder.
+                pass_fds=[held.fileno()],  # The lock lasts as long as the builder.
             )
-        threading.Thread(target=self._await, args=[builder], daemon=True).start()
+            threading.Thread(target=self._await, args=[builder], daemon=True).start()
 
     def _await(self, builder: subprocess.Popen[bytes]) -> None:
         if builder.wait():
@@ -89,15 +86,14 @@ def _build(config: str, state_dir: str, site: str, stamp: str) -> None:
 
     settings = load_settings(Path(config), Path(state_dir))
     report = build_report(settings, settings.site(site))
-    draft = settings.site_dir(site) / "report" / "draft"
+    folder = settings.site_dir(site) / "report"
     texts = {
         "csv": as_csv(report),
         "json": as_json(report),
         "html": as_html(report, downloads=True),
     }
     for kind, text in texts.items():
-        draft.write_bytes(text.encode(errors="replace"))
-        draft.replace(draft.with_name(f"{stamp}.{kind}"))
+        write_atomically(folder / f"{stamp}.{kind}", text.encode(errors="replace"))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from ..config import Site
 from ..errors import SnapshotError, StoreError
 from ..store.database import check_integrity, is_damage
 from ..system.disk import require_room
+from ..system.files import replacing
 from .catalogue import ADDED_IN_FORMAT_2, CATALOGUE_FILE, FORMAT, Catalogue, Entry, entry_of
 from .snapshot import SiteSnapshot
 
@@ -35,9 +36,9 @@ def rebuild_catalogue(folder: Path, latest: SiteSnapshot | None, use_snapshot: b
         file.unlink()
     if latest and use_snapshot:
         require_room(folder, latest.index.stat().st_size)
-        draft = shutil.copyfile(latest.index, folder / f"{CATALOGUE_FILE}.draft")
-        _take_leases(draft, latest)
-        draft.rename(folder / CATALOGUE_FILE)
+        with replacing(folder / CATALOGUE_FILE) as draft:
+            shutil.copyfile(latest.index, draft)
+            _take_leases(draft, latest)
     elif latest:
         with closing(Catalogue(folder)) as empty:
             empty.set_fact("snapshot", latest.manifest.id)

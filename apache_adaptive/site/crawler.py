@@ -3,12 +3,11 @@
 It works in short steps. Each takes in the news, fetches what is due, and publishes if need be.
 """
 
-import fcntl
 import logging
 import sqlite3
 import time
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TypeVar
@@ -20,6 +19,7 @@ from ..store import Store
 from ..store.database import is_damage
 from ..system.clock import Moment, read_clock
 from ..system.disk import has_room
+from ..system.files import locked
 from ..units import MINUTE
 from .catalogue import Catalogue
 from .catalogue_file import open_catalogue, rebuild_catalogue
@@ -37,6 +37,7 @@ from .visibility import CLOSED
 T = TypeVar("T")
 
 STEP_SECONDS = 5
+_LOCK_FILE = "crawl.lock"
 
 _FIRST_RETRY, _LAST_RETRY = 5, MINUTE
 # A site that the canary shows to be closed or misconfigured is asked less often.
@@ -101,11 +102,11 @@ class Crawler:
 
         Without a cursor, the store is not read. Raises BlockingIOError during a crawl by hand.
         """
-        with self._alone(fcntl.LOCK_NB):
+        with locked(self._folder / _LOCK_FILE, wait=False):
             return self._repairing(lambda: self._service_step(store, cursor))
 
     def run(self, store: Store, task: Task) -> Ending:
-        with self._alone(0):
+        with locked(self._folder / _LOCK_FILE):
             return self._repairing(lambda: self._run(store, task))
 
     def close(self) -> None:
@@ -284,10 +285,3 @@ class Crawler:
             if isinstance(error, sqlite3.Error) and not is_damage(error):
                 raise StoreError(f"{self._folder}: {error}") from None
             raise
-
-    @contextmanager
-    def _alone(self, flags: int) -> Iterator[None]:
-        self._folder.mkdir(0o750, parents=True, exist_ok=True)
-        with (self._folder / "crawl.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX | flags)
-            yield

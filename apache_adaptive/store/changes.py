@@ -9,6 +9,8 @@ from pathlib import Path
 from watchdog.events import FileSystemEvent, FileSystemEventHandler
 from watchdog.observers import Observer
 
+from ..system.files import make_folder
+
 log = logging.getLogger(__name__)
 
 
@@ -27,7 +29,7 @@ class _Commits(FileSystemEventHandler):
 
 @contextmanager
 def watching_folder(folder: Path, changed: Callable[[], None]) -> Iterator[None]:
-    folder.mkdir(0o750, parents=True, exist_ok=True)
+    make_folder(folder)
     observer = Observer()
     observer.schedule(_Commits(changed), str(folder))
     with ExitStack() as stack:

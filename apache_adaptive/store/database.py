@@ -1,10 +1,8 @@
 """Opening versioned SQLite files that several processes share."""
 
-import fcntl
 import logging
 import os
 import sqlite3
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -12,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import StoreError
+from ..system.files import creating, locked, make_folder
 
 # The endings of a damaged file before and after its contents have been saved.
 SET_ASIDE, DAMAGED = ".unsalvaged", ".damaged"
@@ -87,8 +86,7 @@ class Database:
     def set_aside(self, error: Exception) -> None:
         """With its write-ahead log. Another process may have done so, and begun a new file."""
         aside = f"{self._name}.{time.time_ns()}{SET_ASIDE}"
-        with (self.file.parent / "damage.lock").open("w") as lock, suppress(FileNotFoundError):
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with locked(self.file.parent / "damage.lock"), suppress(FileNotFoundError):
             if os.stat(self._name).st_ino == self._inode:
                 log.warning("%s: %s; what can be read of it will be kept", self.file, error)
                 with suppress(FileNotFoundError):
@@ -120,19 +118,13 @@ class Database:
         return connection
 
     def _create(self) -> None:
-        """Built aside and linked in, so that nobody sees a file without its tables."""
-        self.file.parent.mkdir(0o750, parents=True, exist_ok=True)
-        draft = Path(f"{self._name}.{os.getpid()}-{threading.get_ident()}.draft")
-        try:
-            with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
-                connection.executescript(
-                    f"PRAGMA synchronous = OFF; BEGIN; {self._schema};"
-                    f"PRAGMA user_version = {self._version}; COMMIT; PRAGMA journal_mode = WAL"
-                )
-            with suppress(FileExistsError):
-                os.link(draft, self.file)
-        finally:
-            draft.unlink(missing_ok=True)
+        """Atomically, so that nobody sees a file without its tables."""
+        make_folder(self.file.parent)
+        with creating(self.file) as draft, closing(sqlite3.connect(draft)) as connection:
+            connection.executescript(
+                f"PRAGMA synchronous = OFF; BEGIN; {self._schema};"
+                f"PRAGMA user_version = {self._version}; COMMIT; PRAGMA journal_mode = WAL"
+            )
 
 
 def is_damage(error: Exception) -> bool:

@@ -1,14 +1,14 @@
 """Finding damage in the SQLite store, and saving what can be saved."""
 
-import fcntl
 import json
 import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
+from ..system.files import locked, write_atomically
 from .database import DAMAGED, SET_ASIDE, Database, check_integrity, is_damage
 
 _REPORTED_SECONDS = 86_400
@@ -32,7 +32,7 @@ def set_aside_if_damaged(folder: Path, databases: list[Database]) -> None:
                 passed[name] = stamp
     if passed != known:
         with suppress(OSError):
-            (folder / _CHECKED_FILE).write_text(json.dumps(passed))
+            write_atomically(folder / _CHECKED_FILE, json.dumps(passed).encode())
 
 
 def _is_whole(database: Database) -> bool:
@@ -59,7 +59,7 @@ def needs_salvage(folder: Path) -> bool:
 
 def waiting_for_salvage(folder: Path) -> Iterator[tuple[Path, Path]]:
     """Each file that was set aside, and the one that it was. After its turn it counts as saved."""
-    with _one_at_a_time(folder):
+    with locked(folder / "salvage.lock"):
         for file in sorted(folder.glob(f"*{SET_ASIDE}")):
             original = folder / (file.name.partition(".")[0] + ".sqlite")
             yield file, original
@@ -90,10 +90,3 @@ def _describe(file: Path) -> str:
     if file.stem == "ledger":
         return f"{file} was damaged, and has been made again from the other files; check the disk"
     return f"{file} was damaged; the events that could be read have been kept; check the disk"
-
-
-@contextmanager
-def _one_at_a_time(folder: Path) -> Iterator[None]:
-    with (folder / "salvage.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield

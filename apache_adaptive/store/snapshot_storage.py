@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..errors import SnapshotError
+from ..system.files import make_folder, replacing
 
 MANIFEST_FILE = "manifest.json"
 
@@ -34,17 +35,12 @@ class SnapshotStorage:
     def draft(self) -> Iterator[tuple[Path, Path]]:
         """A folder to fill, and the name that it gets on success. One writer at a time."""
         older = self.folders()
-        draft = self.folder / "draft"
-        final = self.folder / f"{int(older[0].name) + 1 if older else 1:08}"
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir(0o750, parents=True)
-        try:
+        number = int(older[0].name) + 1 if older else 1
+        final = self.folder / f"{number:08}"
+        make_folder(self.folder)
+        with replacing(final) as draft:
+            make_folder(draft)
             yield draft, final
-            for path in (*draft.iterdir(), draft):
-                _sync(path)
-            draft.rename(final)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
         for folder in older[self._kept - 1 :]:
             shutil.rmtree(folder, ignore_errors=True)
 
@@ -63,11 +59,3 @@ def check_archive(file: Path) -> None:
     with zipfile.ZipFile(file) as archive:
         if archive.testzip():
             raise ValueError(f"{file.name} is damaged")
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -5,7 +5,6 @@ sending a segment holds its lock, so that two consumers can overlap.
 """
 
 import errno
-import fcntl
 import json
 import logging
 import os
@@ -16,6 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from ..system.files import lock, make_folder, replacing
 from .interface import Event, Interval, Store
 
 FORMAT = 1
@@ -77,7 +77,7 @@ class Spool:
         sent = 0
         for file in sorted(self._folder.glob(f"*.v{FORMAT}.jsonl")):
             with suppress(FileNotFoundError, BlockingIOError), file.open("rb") as stream:
-                fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                lock(stream, wait=False)
                 for parcel in _merged(_parcels(stream)):
                     parcel.put_in(store)
                 file.unlink()
@@ -95,11 +95,12 @@ class Spool:
         """Locked before it gets its name, or a sender could take it for an empty one."""
         if self.size() >= self._capacity:
             raise OSError(errno.ENOSPC, "it is full")
-        self._folder.mkdir(0o750, parents=True, exist_ok=True)
-        draft = self._folder / f"{os.getpid()}.draft"
-        stream = draft.open("wb")
-        fcntl.flock(stream, fcntl.LOCK_EX)
-        draft.rename(self._folder / f"{time.time_ns()}-{os.getpid()}.v{FORMAT}.jsonl")
+        make_folder(self._folder)
+        file = self._folder / f"{time.time_ns()}-{os.getpid()}.v{FORMAT}.jsonl"
+        # Not synced: there are several a second, and most are sent and deleted at once.
+        with replacing(file, sync=False) as draft:
+            stream = draft.open("wb")
+            lock(stream)
         return stream
 
 

@@ -1,4 +1,4 @@
-"""Processes that a signal has stopped. They neither work nor die, so nothing replaces them."""
+"""Asking about other processes, and resuming those that a signal has stopped."""
 
 import os
 import signal
@@ -7,10 +7,24 @@ from contextlib import suppress
 from pathlib import Path
 
 
+def is_running(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    except PermissionError:  # It is another user's.
+        pass
+    return True
+
+
 def is_stopped(pid: int) -> bool:
-    with suppress(OSError):
-        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2].startswith(b"T")
-    return False
+    """A stopped process neither works nor dies, so nothing replaces it."""
+    try:
+        status = Path(f"/proc/{pid}/stat").read_bytes()
+    except OSError:
+        return False
+    _, _, after_name = status.rpartition(b") ")
+    return after_name.startswith(b"T")
 
 
 def resume(pid: int) -> None:
