@@ -11,6 +11,14 @@ Flags: TypeAlias = NDArray[np.bool_]
 Sparse: TypeAlias = Any  # scipy.sparse.csr_matrix, which ships no type information
 
 
+def sparse_matrix(*arguments: Any, **options: Any) -> Sparse:
+    """scipy's csr_matrix. The handler imports modules that call this but never builds a matrix,
+    so it is spared the time and memory that scipy takes."""
+    from scipy.sparse import csr_matrix
+
+    return csr_matrix(*arguments, **options)
+
+
 def bounds_of(lengths: Ints) -> Ints:
     """Row i of a ragged array spans bounds[i]:bounds[i + 1]."""
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])

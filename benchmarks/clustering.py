@@ -12,19 +12,20 @@ from statistics import median
 import kmedoids
 import numpy as np
 
+from apache_adaptive.backend import open_store
 from apache_adaptive.config import UNNAMED_SITE, MiningSettings, Settings
 from apache_adaptive.logs.formats import NICKNAMES
 from apache_adaptive.mining.corpus import Corpus
 from apache_adaptive.mining.miner import Plan, mine
-from apache_adaptive.model.audiences import find_audiences
-from apache_adaptive.model.profile import Profiles
-from apache_adaptive.model.snapshot import Manifest
-from apache_adaptive.model.space import SessionSpace, page_sets
-from apache_adaptive.model.tree import PathSimilarity, UrlTree
-from apache_adaptive.store import open_store
+from apache_adaptive.profiles.fitting import find_audiences
+from apache_adaptive.profiles.path_similarity import PathSimilarity
+from apache_adaptive.profiles.profile import Profiles
+from apache_adaptive.profiles.session_distance import SessionSpace, page_sets
+from apache_adaptive.profiles.url_tree import UrlTree
+from apache_adaptive.snapshots.usage import Manifest
 from apache_adaptive.units import DAY_US
-from tests.audiences import planted
 from tests.logs_by_hand import line
+from tests.planted_profiles import planted
 
 from .measuring import ours, table
 from .simulation import START, fill_store

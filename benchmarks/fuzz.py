@@ -9,12 +9,12 @@ import atheris
 
 with atheris.instrument_imports(include=["apache_adaptive"]):
     from apache_adaptive.config import PageSettings, Settings
+    from apache_adaptive.crawler.robots_txt import RobotsTxt
     from apache_adaptive.errors import InputError
     from apache_adaptive.logs.formats import NICKNAMES, compile_format, pipe_format, usual_format
-    from apache_adaptive.logs.pages import PageRules
-    from apache_adaptive.logs.reader import Reader
+    from apache_adaptive.logs.parser import Reader
+    from apache_adaptive.pages.names import PageRules
     from apache_adaptive.search.query import Query
-    from apache_adaptive.site.robots_txt import RobotsTxt
 
 import sqlite3
 

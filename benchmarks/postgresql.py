@@ -11,9 +11,9 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from statistics import median
 
+from apache_adaptive.backend import open_store
 from apache_adaptive.config import load_settings
-from apache_adaptive.store import open_store
-from apache_adaptive.store.spool import Spool
+from apache_adaptive.farm.spool import Spool
 from tests.logs_by_hand import eventually
 from tests.postgres import Postgres
 from tests.rig import html

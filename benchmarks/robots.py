@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from apache_adaptive.logs.agents import is_declared_robot
+from apache_adaptive.logs.user_agents import is_declared_robot
 
 from .measuring import table
 

@@ -12,13 +12,13 @@ from dataclasses import dataclass
 from statistics import median
 
 from apache_adaptive.admin.private_apache import unprivileged_runtime
+from apache_adaptive.backend import open_store
 from apache_adaptive.config import load_settings
-from apache_adaptive.logs.visitors import VisitorKeys
-from apache_adaptive.model.snapshot import Snapshots
-from apache_adaptive.site.catalogue import Catalogue
-from apache_adaptive.site.extraction import Content
-from apache_adaptive.site.verdicts import State, Verdict
-from apache_adaptive.store import open_store
+from apache_adaptive.crawler.catalogue import Catalogue
+from apache_adaptive.crawler.page_checker import State, Verdict
+from apache_adaptive.logs.visitor_keys import VisitorKeys
+from apache_adaptive.pages.extraction import Content
+from apache_adaptive.snapshots.usage import Snapshots
 from apache_adaptive.units import DAY_US, SECOND_US, now_us
 from tests.logs_by_hand import FIREFOX, eventually
 from tests.rig import SITE, Rig, html, open_folder

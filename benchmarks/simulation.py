@@ -5,8 +5,9 @@ from contextlib import closing
 
 import numpy as np
 
+from apache_adaptive.backend import open_store
 from apache_adaptive.config import UNNAMED_SITE, Settings
-from apache_adaptive.store import Event, kinds, open_store
+from apache_adaptive.store import Event, event_kinds
 from apache_adaptive.units import DAY_US, SECOND_US
 
 START = 20_000 * DAY_US
@@ -46,7 +47,7 @@ def simulated_events(
         page = ((rank * _TOPICS + topic) * _AUDIENCES + section) % pages
         times = begun[session] + step * 40 * SECOND_US
         rows = zip(key_of[visitor][session].tolist(), times.tolist(), page.tolist(), strict=True)
-        yield [(key, time, names[number], kinds.VIEW, 0) for key, time, number in rows]
+        yield [(key, time, names[number], event_kinds.VIEW, 0) for key, time, number in rows]
 
 
 def fill_store(

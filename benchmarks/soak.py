@@ -41,8 +41,8 @@ if __name__ == "__main__":
     usual = formats.pipe_format()
     formats.pipe_format = lambda: formats.LogFormat(usual.pattern, sped_up)
     if "mine" in sys.argv:
-        from apache_adaptive.mining import watching
-        watching.Pace = functools.partial(watching.Pace, housekeeping=5)
+        from apache_adaptive.service import main_loop
+        main_loop.Pace = functools.partial(main_loop.Pace, housekeeping=5)
     from apache_adaptive.cli import main
     main()
 """

@@ -8,21 +8,21 @@ from pathlib import Path
 import numpy as np
 
 from apache_adaptive.arrays import largest
+from apache_adaptive.backend import open_store
 from apache_adaptive.config import UNNAMED_SITE, MiningSettings, Settings, Site
-from apache_adaptive.mining.baselines import Method, topped_up
-from apache_adaptive.mining.cache import current_corpus
+from apache_adaptive.evaluation.baselines import Method, topped_up
+from apache_adaptive.evaluation.replay import OURS, Evaluation, evaluate
 from apache_adaptive.mining.corpus import Corpus
-from apache_adaptive.mining.evaluation import OURS, Evaluation, evaluate
-from apache_adaptive.mining.structure import structure_of
-from apache_adaptive.model.audiences import find_audiences
-from apache_adaptive.model.cases import Case
-from apache_adaptive.model.description import page_counts
-from apache_adaptive.model.distance import session_distance
-from apache_adaptive.model.profile import Profiles
-from apache_adaptive.model.space import page_sets
-from apache_adaptive.model.tree import PathSimilarity, UrlTree
+from apache_adaptive.mining.corpus_cache import current_corpus
+from apache_adaptive.profiles.description import page_counts
+from apache_adaptive.profiles.fitting import find_audiences
+from apache_adaptive.profiles.path_similarity import PathSimilarity
+from apache_adaptive.profiles.profile import Profiles
+from apache_adaptive.profiles.session_distance import page_sets, session_distance
+from apache_adaptive.profiles.url_tree import UrlTree
+from apache_adaptive.ranking.held_out_visits import Case
+from apache_adaptive.ranking.site_structure import structure_of
 from apache_adaptive.sessions import Sessions
-from apache_adaptive.store import open_store
 from apache_adaptive.units import DAY_US
 
 from .measuring import ours, table
@@ -91,7 +91,7 @@ def papers_method(training: Sessions, corpus: Corpus) -> Method:
 
 
 def scored(corpus: Corpus, sessions: Sessions) -> Evaluation:
-    count, structure = len(corpus.pages), structure_of(corpus, Site())
+    count, structure = len(corpus.pages), structure_of(corpus.pages, Site())
 
     def peers(training: Sessions) -> dict[str, Method]:
         return {"STAN": stan(training, count), "The paper, c = 25": papers_method(training, corpus)}

@@ -16,8 +16,8 @@ import yaml
 
 from apache_adaptive.admin.httpd_settings import httpd_settings
 from apache_adaptive.admin.private_apache import PrivateApache, free_port
+from apache_adaptive.backend import open_store
 from apache_adaptive.config import load_settings
-from apache_adaptive.store import open_store
 from apache_adaptive.system.files import write_atomically
 from tests.logs_by_hand import FIREFOX, Command
 

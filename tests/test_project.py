@@ -17,8 +17,9 @@ from apache_adaptive.config.settings import Overridable
 PROJECT = Path(__file__).parents[1]
 PACKAGE = PROJECT / "apache_adaptive"
 LAYERS = """
-    errors units arrays memo system config clustering store logs sessions site model
-    mining search report web admin cli
+    errors units arrays memo system config clustering pages store logs pipe sessions profiles
+    snapshots crawler ranking mining farm backend service evaluation search health report web
+    admin cli
 """
 DOCS = [PROJECT / "README.md", PROJECT / "CONTRIBUTING.md", *PROJECT.glob("docs/*.md")]
 
@@ -37,8 +38,9 @@ def test_folders_import_only_from_those_above_them():
     ("module", "unwanted"),
     [
         ("cli", "numpy yaml"),
-        ("logs.pipe", "numpy"),
-        ("web.breaker", "numpy"),
+        ("pipe.consumer", "numpy"),
+        ("farm.backend", "numpy"),
+        ("pipe.circuit_breaker", "numpy"),
         ("web.wsgi", "scipy psycopg"),
     ],
 )

@@ -7,17 +7,24 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
+from ..backend import open_store
 from ..config import Settings, Site
 from ..errors import AdaptiveError
-from ..mining.presence import last_run, service_is_running
-from ..report.health import check_health
-from ..store import Revision, Store, kinds, open_store
+from ..health.server import check_health
+from ..mining.status import last_run, service_is_running
+from ..store import Revision, Store, event_kinds
 from ..units import DAY_US, now_us
-from .discovery import find_sites, is_ambiguous, our_address_header, uses_remoteip, uses_usertrack
-from .httpd import HttpdConfig
+from .debian import MODULES
+from .httpd_config import HttpdConfig
 from .httpd_settings import shared_defines
-from .probing import Finding, check_site, send_probe
-from .system import MODULES
+from .site_checks import Finding, check_site, send_probe
+from .vhost_discovery import (
+    find_sites,
+    is_ambiguous,
+    our_address_header,
+    uses_remoteip,
+    uses_usertrack,
+)
 
 _PIPE_SECONDS, _MINER_SECONDS = 4, 10
 
@@ -122,7 +129,7 @@ def _follow_probe(settings: Settings, site: Site) -> Iterator[Finding]:
 def _has_probe(store: Store, site: Site, day: int, before: Revision) -> bool:
     latest = store.revisions().get(site.name, {}).get(day, before)
     chunks = store.read(site.name, day, before.number, latest.number)
-    return kinds.PROBE in {event[3] for chunk in chunks for event in chunk}
+    return event_kinds.PROBE in {event[3] for chunk in chunks for event in chunk}
 
 
 def _within(seconds: float, check: Callable[[], bool]) -> bool:

@@ -8,9 +8,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ..config import Settings
+from ..crawler.anonymous_client import secret_header
 from ..errors import ApacheError
-from ..logs.visitors import VisitorKeys, consent_pattern
-from ..site.stranger import secret_header
+from ..logs.visitor_keys import VisitorKeys, consent_pattern
 
 PACKAGE_DIR = Path(__file__).resolve().parents[1]
 SERVICE_USER = "apache-adaptive"

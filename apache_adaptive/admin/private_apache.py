@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import ApacheError
-from .httpd import find_program, module_dir
+from .httpd_config import find_program, module_dir
 from .httpd_settings import Runtime
 
 _MODULES = """

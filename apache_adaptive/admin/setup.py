@@ -15,12 +15,19 @@ from pathlib import Path
 from ..config import Settings, load_settings
 from ..errors import AdaptiveError, ApacheError, FetchError
 from ..system.files import make_folder
-from . import system
-from .discovery import Vhost, find_logs, find_sites, is_ambiguous, uses_remoteip, uses_usertrack
-from .editing import has_section, with_entries
-from .httpd import HttpdConfig, inspect_httpd
+from . import debian
+from .httpd_config import HttpdConfig, inspect_httpd
 from .httpd_settings import SERVICE_USER, Runtime, httpd_settings
-from .probing import check_site, get
+from .site_checks import check_site, get
+from .vhost_discovery import (
+    Vhost,
+    find_logs,
+    find_sites,
+    is_ambiguous,
+    uses_remoteip,
+    uses_usertrack,
+)
+from .yaml_editing import has_section, with_entries
 
 _COOKIE_QUESTION = (
     "Visitors get a random first-party cookie, unless they send Sec-GPC or DNT. Set it always, "
@@ -43,7 +50,7 @@ def set_up(config: Path, state_dir: Path | None, dialogue: Dialogue, dry_run: bo
     """Returns whether every site works."""
     _require_package()
     before, settings = inspect_httpd(), load_settings(config, state_dir)
-    modules = sorted(system.MODULES.keys() - before.modules)
+    modules = sorted(debian.MODULES.keys() - before.modules)
     httpd = inspect_httpd(with_modules=modules)
     text = config.read_text("utf-8-sig")
     edited = _with_answers(text, settings, httpd, dialogue)
@@ -51,7 +58,7 @@ def set_up(config: Path, state_dir: Path | None, dialogue: Dialogue, dry_run: bo
         f"Add to {config}:\n" + "\n".join(_added_lines(text, edited)) if edited != text else "",
         f"Enable the modules {', '.join(modules)}." if modules else "",
         *_woken_directives(before, httpd),
-        f"Write {system.GENERATED_FILE}, enable the snippet, and reload Apache gracefully.",
+        f"Write {debian.GENERATED_FILE}, enable the snippet, and reload Apache gracefully.",
         "Import the existing logs, mine, and start the service.",
     ]
     dialogue.tell("\n".join(filter(None, steps)))
@@ -59,7 +66,7 @@ def set_up(config: Path, state_dir: Path | None, dialogue: Dialogue, dry_run: bo
         dialogue.tell("Nothing was changed.")
         return True
 
-    with system.Changes() as changes:
+    with debian.Changes() as changes:
         changes.on_failure(lambda: _reload_after_rollback(dialogue))
         changes.write(config, edited, 0o640)
         settings = load_settings(config, state_dir)
@@ -68,13 +75,13 @@ def set_up(config: Path, state_dir: Path | None, dialogue: Dialogue, dry_run: bo
         runtime = Runtime.current((SERVICE_USER, SERVICE_USER))
         _prepare_state(settings)
         generated = httpd_settings(settings, config, runtime, uses_remoteip(httpd))
-        changes.write(system.GENERATED_FILE, generated, 0o600)
+        changes.write(debian.GENERATED_FILE, generated, 0o600)
         changes.record_modules(modules)
         for module in modules:
             changes.switch("mod", module, on=True)
-        if not system.snippet_is_enabled():
-            changes.switch("conf", system.NAME, on=True)
-        system.reload_apache()
+        if not debian.snippet_is_enabled():
+            changes.switch("conf", debian.NAME, on=True)
+        debian.reload_apache()
         _wait_until_serving(settings, serving)
 
     command = [sys.executable, "-m", "apache_adaptive", "--config", str(config)]
@@ -83,8 +90,8 @@ def set_up(config: Path, state_dir: Path | None, dialogue: Dialogue, dry_run: bo
         _import_logs(command, settings, httpd, dialogue)
     dialogue.tell("Crawling the sites and mining. On a large site this takes a few minutes.")
     subprocess.run([*command, "mine"], stdout=sys.stderr, cwd="/")
-    if system.has_systemd():
-        system.run("systemctl", "enable", "--now", system.NAME)
+    if debian.has_systemd():
+        debian.run("systemctl", "enable", "--now", debian.NAME)
     else:
         dialogue.tell("There is no systemd here, so keep `apache-adaptive mine --watch` running.")
     return _report(settings, dialogue)
@@ -96,24 +103,24 @@ def undo(dialogue: Dialogue, dry_run: bool) -> None:
     dialogue.tell("Stop the service, disable the snippet and unused modules, and reload Apache.")
     if dry_run or not dialogue.confirm("Go ahead?", True):
         return dialogue.tell("Nothing was changed.")
-    with system.Changes() as changes:
-        if system.snippet_is_enabled():
-            changes.switch("conf", system.NAME, on=False)
-        changes.write(system.GENERATED_FILE, None, 0o600)
+    with debian.Changes() as changes:
+        if debian.snippet_is_enabled():
+            changes.switch("conf", debian.NAME, on=False)
+        changes.write(debian.GENERATED_FILE, None, 0o600)
         # The site may have come to rely on a module since.
         in_use = [directive.name for directive in inspect_httpd().server.everything()]
-        for module in system.modules_we_enabled():
-            if not any(re.fullmatch(system.MODULES[module], name) for name in in_use):
+        for module in debian.modules_we_enabled():
+            if not any(re.fullmatch(debian.MODULES[module], name) for name in in_use):
                 changes.switch("mod", module, on=False)
-        changes.write(system.RECORD_FILE, None, 0o644)
-        system.reload_apache()
-    if system.has_systemd():
-        system.run("systemctl", "disable", "--now", system.NAME)
+        changes.write(debian.RECORD_FILE, None, 0o644)
+        debian.reload_apache()
+    if debian.has_systemd():
+        debian.run("systemctl", "disable", "--now", debian.NAME)
     return dialogue.tell("Done. The settings and the recorded visits are kept until you purge.")
 
 
 def _require_package() -> None:
-    if not system.SNIPPET.exists():
+    if not debian.SNIPPET.exists():
         raise ApacheError("setup needs the Debian package; docs/installing.md has the other way")
     if os.geteuid() != 0:
         raise ApacheError("setup changes Apache's configuration; run it with sudo")
@@ -149,7 +156,7 @@ def _woken_directives(before: HttpdConfig, after: HttpdConfig) -> list[str]:
     """Those in <IfModule> sections that enabling the modules brings to life."""
     active = {directive.place for directive in before.server.everything()}
     woken = (each for each in after.server.everything() if each.place not in active)
-    own = (each for each in woken if each.place.startswith("/") and system.NAME not in each.place)
+    own = (each for each in woken if each.place.startswith("/") and debian.NAME not in each.place)
     return [f"    That also activates {each.place}: {each.name} {each.text}" for each in own]
 
 
@@ -206,7 +213,7 @@ def _wait_until_serving(settings: Settings, before: set[str]) -> None:
 
 def _reload_after_rollback(dialogue: Dialogue) -> None:
     with suppress(AdaptiveError):
-        system.reload_apache()
+        debian.reload_apache()
     dialogue.tell("Something failed, so every change has been taken back.")
 
 

@@ -2,7 +2,6 @@
 
 import click
 
-from ..errors import ConfigError
 from .root import Context, main, say
 
 
@@ -13,12 +12,11 @@ def copy_store(context: Context) -> None:
 
     Visitors, erasures and the latest snapshots carry over. Copying again changes nothing.
     """
-    from ..store import is_shared
+    from ..backend import backend_of
+
+    def print_progress(site: str, added: int) -> None:
+        print(f"{site}: copied {added:,} events")
 
     settings = context.as_owner()
-    if not is_shared(settings):
-        raise ConfigError("store: is sqlite; set it to the postgresql:// URL to copy to")
-    from ..mining import moving
-
-    moving.copy_store(settings, lambda site, added: print(f"{site}: copied {added:,} events"))
+    backend_of(settings).copy_sqlite_store(print_progress)
     say(f"Now remove {settings.state_dir / 'store'}: erasure and expiry no longer reach it.")

@@ -55,9 +55,9 @@ def print_httpd_settings(context: Context, user: str, httpd_config: Path | None)
     import grp
     import pwd
 
-    from ..admin.discovery import uses_remoteip
-    from ..admin.httpd import inspect_httpd
+    from ..admin.httpd_config import inspect_httpd
     from ..admin.httpd_settings import Runtime, httpd_settings
+    from ..admin.vhost_discovery import uses_remoteip
 
     if context.config is None:
         raise ConfigError(f"create {DEFAULT_FILE}, or give --config")
@@ -77,8 +77,8 @@ def print_httpd_settings(context: Context, user: str, httpd_config: Path | None)
 def doctor(context: Context, httpd_config: Path | None) -> None:
     """Send a probe through Apache and find it at each stage. Each failure names its fix."""
     from ..admin import doctor as checks
-    from ..admin.httpd import inspect_httpd
-    from ..admin.probing import Finding
+    from ..admin.httpd_config import inspect_httpd
+    from ..admin.site_checks import Finding
 
     failures = 0
 

@@ -24,22 +24,23 @@ from .root import (
 )
 
 if TYPE_CHECKING:
-    from ..logs.importing import Summary
+    from ..logs.importer import Summary
 
 
 @main.command()
 @click.pass_obj
 def pipe(context: Context) -> None:
     """Record Apache's piped log. The snippets run this; it never stops reading."""
-    from ..logs.drain import Drain
+    from ..pipe.buffer import Drain
 
     # Old workers still write after Apache has sent these. The end of the pipe is the signal.
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1):
         signal.signal(number, signal.SIG_IGN)
     drain = Drain(sys.stdin.fileno())
 
-    from ..logs.pipe import Consumer
-    from ..web.breaker import start_breakers
+    from ..backend import open_batch_writer
+    from ..pipe.circuit_breaker import start_breakers
+    from ..pipe.consumer import Consumer
 
     logging.basicConfig(format="[%(asctime)s] apache-adaptive: %(message)s", force=True)
     settings, state_dir = context.live_settings(), context.state_dir or Settings().state_dir
@@ -47,7 +48,7 @@ def pipe(context: Context) -> None:
         state_dir = settings.get().state_dir
     become_owner(state_dir)
     drain.observe(start_breakers(context.live_settings, state_dir))
-    Consumer(drain, settings, state_dir).run()
+    Consumer(drain, settings, state_dir, open_batch_writer).run()
 
 
 @main.command("import")
@@ -72,16 +73,22 @@ def import_logs(
     \b
     Example: apache-adaptive import /var/log/apache2/access.log*
     """
+    from ..backend import open_store
     from ..logs.files import LogFile
-    from ..logs.following import FollowedFile
     from ..logs.formats import compile_format, usual_format
-    from ..logs.importing import Importer
+    from ..logs.importer import Importer
+    from ..logs.tail import FollowedFile
 
     compiled = compile_format(log_format) if log_format else usual_format()
     opened = [LogFile(name) for name in files]
     growing = [FollowedFile(file.name, privileged) for file in opened if follow and file.can_grow]
     become_owner(context.settings.state_dir, keep_way_back=follow)
-    importer = Importer(context.settings, compiled, site and context.named_site(site).name)
+    importer = Importer(
+        context.settings,
+        open_store(context.settings),
+        compiled,
+        site and context.named_site(site).name,
+    )
     whole = [file for file in opened if not (follow and file.can_grow)]
     with _progress(sum(file.size for file in whole)) as progress:
         summary = importer.run(whole, progress)
@@ -128,8 +135,8 @@ def sessions(context: Context, site: str | None) -> None:
     """List the human sessions as JSON Lines, by start time."""
     import heapq
 
-    from ..sessions.listing import session_lines
-    from ..store import open_store
+    from ..backend import open_store
+    from ..sessions.export import session_lines
 
     settings = context.as_owner()
     with closing(open_store(settings)) as store:

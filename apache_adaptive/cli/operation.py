@@ -25,7 +25,7 @@ from .root import (
 )
 
 if TYPE_CHECKING:
-    from ..report.health import Health
+    from ..health.server import Health
 
 
 @main.command()
@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 @click.pass_context
 def demo(ctx: click.Context, port: int | None, docroot: Path | None, log: Path | None) -> None:
     """Run the whole loop on 127.0.0.1, until Ctrl-C."""
-    from ..admin.demo.running import Demo, run_demo
+    from ..admin.demo.runner import Demo, run_demo
     from ..admin.private_apache import free_port
 
     exit_quietly_on_signals()
@@ -66,9 +66,9 @@ def demo(ctx: click.Context, port: int | None, docroot: Path | None, log: Path |
 @click.pass_obj
 def forget(context: Context, cookie: str | None, address: str | None, agent: str) -> None:
     """Erase one visitor for good. Importing old logs does not bring them back."""
-    from ..logs.visitors import COOKIE_NAME, VisitorKeys
-    from ..mining import forgetting
-    from ..store import open_store
+    from ..backend import open_store
+    from ..logs.visitor_keys import COOKIE_NAME, VisitorKeys
+    from ..mining import erasure
 
     if not (cookie or address):
         raise click.UsageError("give --cookie, or --address with --agent")
@@ -77,7 +77,7 @@ def forget(context: Context, cookie: str | None, address: str | None, agent: str
     visitors = [keys.of_cookie(cookie.strip().removeprefix(f"{COOKIE_NAME}="))] if cookie else []
     visitors += [keys.of_address(address.strip(), agent)] if address else []
     with closing(open_store(settings)) as store:
-        print(f"Erased {counted(forgetting.forget(settings, store, visitors), 'event')}.")
+        print(f"Erased {counted(erasure.forget(settings, store, visitors), 'event')}.")
 
 
 @main.command()
@@ -88,7 +88,7 @@ def status(context: Context, as_json: bool) -> None:
 
     Exits with 0 if all is well, 1 on a warning and 2 if the loop has stopped.
     """
-    from ..report.health import check_health
+    from ..health.server import check_health
 
     trouble = []
     try:

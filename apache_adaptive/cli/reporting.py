@@ -35,11 +35,11 @@ def report(context: Context, output: Path, format_name: str | None, site: str | 
     \b
     Example: apache-adaptive report --output report.html
     """
-    from ..mining.by_hand import crawl_and_mine
+    from ..crawler.crawler import Task
     from ..mining.miner import Plan
     from ..report.building import build_report
     from ..report.formats import FORMATS
-    from ..site.crawler import Task
+    from ..service.single_run import crawl_and_mine
 
     render = FORMATS.get(format_name or output.suffix[1:].lower(), FORMATS["html"])
     with _reserved(output) as write:

@@ -43,7 +43,7 @@ class Context:
             return [name for name, site in self.settings.sites.items() if site.enabled]
         from contextlib import closing
 
-        from ..store import open_store
+        from ..backend import open_store
 
         with closing(open_store(self.settings)) as store:
             return sorted(store.revisions()) or [UNNAMED_SITE]

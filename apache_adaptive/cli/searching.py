@@ -17,10 +17,10 @@ _PER_GROUP = 4
 @click.pass_obj
 def search(context: Context, query: tuple[str, ...], site: str | None, as_json: bool) -> None:
     """Search the site, with the results grouped by topic."""
-    from ..model.snapshot import Snapshots
     from ..search.query import Query
     from ..search.searcher import Searcher, engine_of
-    from ..site.visibility import visibility_to_study
+    from ..snapshots.usage import Snapshots
+    from ..snapshots.visibility import visibility_to_study
 
     settings, chosen = context.as_owner(), context.site(site)
     snapshots, engine = Snapshots(settings.site_dir(chosen.name)), engine_of(chosen)

@@ -24,10 +24,10 @@ from .root import (
 )
 
 if TYPE_CHECKING:
-    from ..mining.by_hand import Run
-    from ..mining.evaluation import Score
+    from ..evaluation.replay import Score
     from ..mining.miner import Outcome
-    from ..model.profile import Profile
+    from ..profiles.profile import Profile
+    from ..service.single_run import Run
 
 _VISIT_KEYS = {"current", "history"}
 
@@ -43,10 +43,11 @@ def mine(
     context: Context, watch: bool, full: bool, keep_expired: bool, site: str | None, as_json: bool
 ) -> None:
     """Crawl the site, find the profiles, and publish a snapshot."""
-    from ..mining import presence, watching
-    from ..mining.by_hand import crawl_and_mine
+    from ..crawler.crawler import Task
+    from ..mining import status
     from ..mining.miner import Plan
-    from ..site.crawler import Task
+    from ..service import main_loop
+    from ..service.single_run import crawl_and_mine
 
     if watch and site:
         raise click.UsageError("--watch looks after every site; leave --site out")
@@ -58,11 +59,11 @@ def mine(
         _print_outcome(run.outcome, as_json)
         _warn(run)
     if watch:
-        pace = watching.Pace(expire=not keep_expired)
-        watcher = watching.Watcher(
+        pace = main_loop.Pace(expire=not keep_expired)
+        watcher = main_loop.Watcher(
             context.live_settings(), pace, lambda o: _print_outcome(o, as_json)
         )
-        with presence.service_lock(settings):
+        with status.service_lock(settings):
             watcher.run()
 
 
@@ -78,10 +79,10 @@ def refresh(context: Context, urls: tuple[str, ...], site: str | None) -> None:
     \b
     Example: apache-adaptive refresh /news/embargoed.html
     """
-    from ..mining.by_hand import crawl_and_mine
-    from ..mining.explanation import explain_page, page_named
+    from ..admin.explain import explain_page, page_named
+    from ..crawler.crawler import Ending, Task
     from ..mining.miner import Plan
-    from ..site.crawler import Ending, Task
+    from ..service.single_run import crawl_and_mine
 
     settings, has_failed = context.as_owner(), False
     named: dict[str, list[str]] = {} if urls else {each.name: [] for each in context.sites(site)}
@@ -108,7 +109,7 @@ def _site_of(context: Context, url: str, site: str | None) -> Site:
 
 
 def _warn(run: "Run") -> None:
-    from ..site.crawler import Ending
+    from ..crawler.crawler import Ending
 
     if run.outcome.problem:
         say(f"Warning: {run.outcome.site}: {printable(run.outcome.problem)}")
@@ -151,7 +152,7 @@ def _print_outcome(outcome: "Outcome", as_json: bool) -> None:
 @click.pass_obj
 def profiles(context: Context, compare_keys: bool, site: str | None, as_json: bool) -> None:
     """Show the usage profiles of the latest snapshot."""
-    from ..model.snapshot import Snapshots
+    from ..snapshots.usage import Snapshots
 
     settings = context.as_owner()
     if compare_keys:
@@ -184,7 +185,7 @@ def _print_profile(profile: "Profile") -> None:
 
 
 def _compare_keys(context: Context, site: str | None, as_json: bool) -> None:
-    from ..mining.keying import compare_keys
+    from ..evaluation.cookie_or_address import compare_keys
 
     comparison = compare_keys(context.settings, context.site(site))
     if as_json:
@@ -210,9 +211,9 @@ def recommend(context: Context, limit: int, unchecked: bool, site: str | None) -
     """
     from difflib import get_close_matches
 
-    from ..model.advisor import Advisor
-    from ..model.snapshot import Snapshots
-    from ..site.visibility import visibility_to_study
+    from ..ranking.recommender import Advisor
+    from ..snapshots.usage import Snapshots
+    from ..snapshots.visibility import visibility_to_study
 
     settings = context.as_owner()
     chosen = context.site(site)
@@ -244,7 +245,7 @@ def recommend(context: Context, limit: int, unchecked: bool, site: str | None) -
 @click.pass_obj
 def evaluate(context: Context, site: str | None, as_json: bool) -> None:
     """Replay the site's own log, and score the suggestions beside simpler methods."""
-    from ..mining.evaluation import evaluate_site
+    from ..evaluation.replay import evaluate_site
 
     result = evaluate_site(context.as_owner(), context.site(site))
     if as_json:
@@ -273,7 +274,7 @@ def evaluate(context: Context, site: str | None, as_json: bool) -> None:
 @click.pass_obj
 def explain(context: Context, url: str, site: str | None) -> None:
     """Say why a page is or is not shown to visitors."""
-    from ..mining.explanation import explain_page
+    from ..admin.explain import explain_page
 
     settings = context.as_owner()
     for line in explain_page(settings, _site_of(context, url, site), url):

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from .alternation import alternate
-from .counting import merge_down, revise
+from .cluster_count import merge_down, revise
 from .dissimilarity import Dissimilarity, Objects, Precomputed
 from .fuzzy import harmonic_distances, memberships, trim_level
 from .options import Options

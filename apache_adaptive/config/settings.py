@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from ..units import DAY, HOUR, MINUTE
-from . import values
-from .values import Network, choice, duration, matching, number, whole
+from . import converters
+from .converters import Network, choice, duration, matching, number, whole
 from .words import Words
 
 T = TypeVar("T")
@@ -32,7 +32,7 @@ class CookieSettings:
 
 @dataclass(frozen=True)
 class LogSettings:
-    trusted_proxies: tuple[Network, ...] = many(values.network)
+    trusted_proxies: tuple[Network, ...] = many(converters.network)
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class PageSettings:
         matching(r"[^/?]+", "[index.html]"),
         ("index.html", "index.htm", "index.php", "index.xhtml"),
     )
-    unlinked: bool = one(False, values.boolean)
+    unlinked: bool = one(False, converters.boolean)
     min_visitors: int = one(3, whole(1, 10_000))
 
 
@@ -63,7 +63,7 @@ class CrawlSettings:
 
 @dataclass(frozen=True)
 class MiningSettings:
-    clusters: int | None = one(None, values.cluster_count)
+    clusters: int | None = one(None, converters.cluster_count)
     trim: float = one(0.1, number(0, 0.5))
     similarity: str = one("auto", choice("auto", "path", "usage"))
     algorithm: str = one("swap", choice("swap", "fcmdd"))
@@ -81,9 +81,9 @@ class SuggestionSettings:
 
 @dataclass(frozen=True)
 class AppearanceSettings:
-    header: Path | None = one(None, values.path)
-    footer: Path | None = one(None, values.path)
-    templates: Path | None = one(None, values.path)
+    header: Path | None = one(None, converters.path)
+    footer: Path | None = one(None, converters.path)
+    templates: Path | None = one(None, converters.path)
     language: str = one("en", matching(r"[A-Za-z]{2,3}(-\w+)*", "en or pt-BR"))
     words: Words = field(default_factory=Words)
 
@@ -93,14 +93,14 @@ class GroupingSettings:
     method: str = one("auto", choice("auto", "ngram", "vector"))
     n: int = one(5, whole(1, 12))
     coefficient: str = one("dice", choice("dice", "overlap"))
-    stop_words: bool = one(False, values.boolean)
+    stop_words: bool = one(False, converters.boolean)
     trim: float = one(0.1, number(0, 0.5))
     language: str = one("english", str.lower)
 
 
 @dataclass(frozen=True)
 class EngineSettings:
-    url: str | None = one(None, values.web_url)
+    url: str | None = one(None, converters.web_url)
     format: str = one(
         "opensearch", choice("opensearch", "json", "searxng", "solr", "elasticsearch")
     )
@@ -108,7 +108,7 @@ class EngineSettings:
     url_field: str | None = one(None, str)
     title_field: str | None = one(None, str)
     snippet_field: str | None = one(None, str)
-    timeout: int = one(3, values.engine_timeout)
+    timeout: int = one(3, converters.engine_timeout)
     cache: int = one(12 * HOUR, duration)
 
 
@@ -140,9 +140,9 @@ class Overridable:
 @dataclass(frozen=True)
 class Site(Overridable):
     name: str = UNNAMED_SITE
-    origin: str | None = one(None, values.origin)
-    aliases: tuple[str, ...] = many(values.host_pattern)
-    enabled: bool = one(True, values.boolean)
+    origin: str | None = one(None, converters.origin)
+    aliases: tuple[str, ...] = many(converters.host_pattern)
+    enabled: bool = one(True, converters.boolean)
     connect: str | None = one(
         None, matching(r"(https?://)?([\w.-]+|\[[\da-f:]+\]):\d{1,5}", "127.0.0.1:443")
     )
@@ -156,10 +156,10 @@ class Site(Overridable):
 
 @dataclass(frozen=True)
 class Settings(Overridable):
-    state_dir: Path = one(Path("/var/lib/apache-adaptive"), values.path)
-    store: str = one("sqlite", values.store_address)
-    secret_file: Path | None = one(None, values.path)
-    mount: str = one("/adaptive", values.mount)
+    state_dir: Path = one(Path("/var/lib/apache-adaptive"), converters.path)
+    store: str = one("sqlite", converters.store_address)
+    secret_file: Path | None = one(None, converters.path)
+    mount: str = one("/adaptive", converters.mount)
     cookie: CookieSettings = field(default_factory=CookieSettings)
     logs: LogSettings = field(default_factory=LogSettings)
     sessions: SessionSettings = field(default_factory=SessionSettings)
@@ -175,7 +175,7 @@ class Settings(Overridable):
     def site_serving(self, vhost: str) -> Site | None:
         """The site that a vhost's name belongs to. With no `sites`, each vhost is its own."""
         try:
-            name = values.host_name(vhost)
+            name = converters.host_name(vhost)
         except ValueError:
             return None
         if not self.sites:

@@ -1,1 +1,1 @@
-"""Log bytes to events: formats, page names, declared robots, the pipe and files."""
+"""Log lines to events: formats, visitor keys, declared robots and importing."""

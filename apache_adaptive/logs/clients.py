@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from .. import OWN_AGENT
 from ..config import Settings
 from ..memo import Memo
-from .agents import is_declared_robot
-from .visitors import COOKIE_VALUE, OPT_OUT_COOKIE, VisitorKeys, client_address, cookie_in
+from .user_agents import is_declared_robot
+from .visitor_keys import COOKIE_VALUE, OPT_OUT_COOKIE, VisitorKeys, client_address, cookie_in
 
 ROBOT, OURSELVES = "robot", "our own crawl"
 CLIENT_FIELDS = (

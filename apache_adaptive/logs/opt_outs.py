@@ -15,7 +15,7 @@ from ..store.database import SET_ASIDE, Database
 from ..store.salvage import readable_records
 from ..units import DAY_US, SECOND_US, now_us
 from .formats import hide_escaped_quotes
-from .visitors import VisitorKeys, client_address
+from .visitor_keys import VisitorKeys, client_address
 
 FORMAT = 1
 # The handler's outcome for the request by which someone opts out.

@@ -1,1 +1,1 @@
-"""When and how a snapshot is built; offline evaluation."""
+"""One mining run: from the store's events to a new usage snapshot."""

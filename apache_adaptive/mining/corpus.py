@@ -9,9 +9,9 @@ import numpy as np
 from ..arrays import Flags, Ints
 from ..config import Settings, Site
 from ..errors import InputError
-from ..logs.pages import PageRules
-from ..model.evidence import Evidence
-from ..model.features import OUTSIDE
+from ..pages.names import PageRules
+from ..ranking.features import OUTSIDE
+from ..ranking.usage_counts import Evidence
 from ..sessions import (
     Cursor,
     Events,
@@ -23,9 +23,9 @@ from ..sessions import (
     split_sessions,
     without_excluded,
 )
-from ..store import Store, kinds
+from ..store import Store, event_kinds
 from ..units import DAY_US, SECOND_US, now_us
-from .trusted_time import trusted_now
+from .trusted_clock import trusted_now
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def update_corpus(
             "use pages.exclude, or a shorter sessions.retention"
         )
     if known:
-        has_new_views = bool((news.kind <= kinds.LAST_VIEW_KIND).any())
+        has_new_views = bool((news.kind <= event_kinds.LAST_VIEW_KIND).any())
         return Update(_extended(known, new, cursor, timeout), has_new_views, True)
     owner = owners(new)
     sessions, removed = split_sessions(new, owner, timeout)
@@ -107,7 +107,7 @@ def _renumbered(events: Events, read: Vocabulary, pages: Vocabulary) -> Events:
     They come in alphabetical order, as the store's follows the visitor keys and so the secret.
     URLs that nobody has viewed share a few stand-ins, so that probing cannot bloat the model.
     """
-    views = np.bincount(events.page[events.kind <= kinds.LAST_VIEW_KIND], minlength=len(read))
+    views = np.bincount(events.page[events.kind <= event_kinds.LAST_VIEW_KIND], minlength=len(read))
     names = [
         name if count or name in pages else f"/?unviewed={crc32(name.encode()) % 64}"
         for name, count in zip(read.names, views.tolist(), strict=True)

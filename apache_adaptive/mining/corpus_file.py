@@ -12,7 +12,7 @@ import numpy as np
 
 from ..system.disk import has_room
 from ..system.files import replacing
-from .forgetting import CORPUS_FILE
+from .erasure import CORPUS_FILE
 
 FORMAT = 2
 

@@ -6,18 +6,19 @@ from hashlib import blake2b
 
 from ..config import Settings, Site
 from ..errors import SnapshotError
-from ..model.audiences import find_audiences
-from ..model.description import describe, path_as_title
-from ..model.profile import Profiles
-from ..model.snapshot import FORMAT, Manifest, Snapshot, Snapshots
+from ..profiles.description import describe, path_as_title
+from ..profiles.fitting import find_audiences
+from ..profiles.profile import Profiles
+from ..profiles.similarity_choice import choose_similarity, page_similarity
+from ..ranking.site_structure import structure_of, structure_version
+from ..ranking.training import Lesson
 from ..sessions import Cursor
-from ..site.visibility import Visibility, current_visibility
+from ..snapshots.usage import FORMAT, Manifest, Snapshot, Snapshots
+from ..snapshots.visibility import Visibility, current_visibility
 from ..store import Store
-from .cache import last_seen, load_corpus, remember
 from .corpus import Update, update_corpus
-from .learning import Lesson, choose_similarity, page_similarity
-from .presence import run_lock
-from .structure import structure_of, structure_version
+from .corpus_cache import last_seen, load_corpus, remember
+from .status import run_lock
 
 # The weights are fitted again when the number of sessions has changed by this factor.
 _REFIT_GROWTH = 1.2
@@ -99,7 +100,7 @@ def _learn(
     sessions, evidence, structure = (
         corpus.sessions,
         corpus.evidence,
-        structure_of(corpus, site, visibility),
+        structure_of(corpus.pages, site, visibility),
     )
     before = previous.profiles if previous else Profiles()
     continued = previous if previous and previous.recipe == recipe and not full else None
@@ -112,13 +113,14 @@ def _learn(
     )
 
     started = time.perf_counter()
+    covisits = evidence.later.matrix(len(structure.pages))
     kind = (
         before.similarity
         if settled
-        else choose_similarity(settings.similarity, evidence, structure)
+        else choose_similarity(settings.similarity, structure.tree, covisits)
     )
     warm = continued is not None and kind == before.similarity
-    similarity = page_similarity(kind, evidence, structure)
+    similarity = page_similarity(kind, structure.tree, covisits)
     audiences = find_audiences(sessions, corpus.pages, similarity, settings, before, warm)
     seconds = time.perf_counter() - started
 

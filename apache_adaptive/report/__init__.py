@@ -1,1 +1,1 @@
-"""What the operator sees: health and audiences."""
+"""The operator's report on profiles, paths and clicks."""

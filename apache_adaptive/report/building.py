@@ -7,27 +7,26 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import run_starts
+from ..backend import open_store
 from ..config import Settings, Site
 from ..errors import SnapshotError
-from ..logs.reader import PAGE_VIEWS
-from ..mining.cache import current_corpus
+from ..evaluation.replay import LEAST_SESSIONS, evaluate
+from ..health.server import check_health
+from ..logs.parser import PAGE_VIEWS
 from ..mining.corpus import Corpus
-from ..mining.evaluation import LEAST_SESSIONS, evaluate
-from ..mining.structure import link_matrix, structure_of
-from ..model.building import Structure
-from ..model.snapshot import Snapshot, Snapshots
+from ..mining.corpus_cache import current_corpus
+from ..ranking.site_structure import Structure, link_matrix, structure_of
 from ..sessions import Sessions
-from ..site.visibility import Visibility, current_visibility
-from ..store import open_store
+from ..snapshots.usage import Snapshot, Snapshots
+from ..snapshots.visibility import Visibility, current_visibility
 from ..units import DAY_US, SECOND_US
 from .clicks import count_clicks
 from .contents import Filtered, Portrait, Report
 from .counting import count_visitors
-from .health import check_health
-from .journeys import HasLink
 from .membership import place_sessions
-from .naming import Names
-from .portraits import Backdrop, portraits
+from .navigation import HasLink
+from .page_names import Names
+from .profile_summaries import Backdrop, portraits
 from .timeline import Timeline, timeline
 
 # Evaluation trains a model of its own; unbounded, it would take longer than mining.
@@ -39,7 +38,7 @@ def build_report(settings: Settings, site: Site) -> Report:
         corpus, tallies = current_corpus(settings, site, store), store.tallies()
     sessions, snapshot = corpus.sessions, _latest_snapshot(settings, site)
     visibility = current_visibility(settings, site)
-    structure, names = structure_of(corpus, site), Names(site, visibility, corpus.pages.names)
+    structure, names = structure_of(corpus.pages, site), Names(site, visibility, corpus.pages.names)
     profiles, over_time = _profiles(visibility, site, corpus, structure, snapshot, names)
     visitors, sample = count_visitors(sessions.visitor), _recent_visitors(sessions)
     evaluation = None

@@ -14,8 +14,8 @@ from hashlib import blake2b
 from pathlib import Path
 
 from ..config import Settings, Site, load_settings
-from ..model.snapshot import Snapshots
-from ..site.snapshot import SiteSnapshots
+from ..snapshots.site import SiteSnapshots
+from ..snapshots.usage import Snapshots
 from ..store import Store
 from ..system.files import locked, make_folder, write_atomically
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Ints
 from ..sessions import Events
-from ..store import kinds
+from ..store import event_kinds
 from ..units import DAY_US
 
 _Z = 1.96
@@ -53,8 +53,8 @@ class Clicks:
 
 
 def count_clicks(events: Events, has_holdout: bool, least: int) -> Clicks:
-    events = events[(events.kind >= kinds.SHOWN) & (events.kind <= kinds.CLICK_HOLDOUT)]
-    held_days = events.time[events.kind == kinds.SHOWN_HOLDOUT] // DAY_US
+    events = events[(events.kind >= event_kinds.SHOWN) & (events.kind <= event_kinds.CLICK_HOLDOUT)]
+    held_days = events.time[events.kind == event_kinds.SHOWN_HOLDOUT] // DAY_US
     if len(held_days):  # Both arms must have had the same time in which to click.
         day = events.time // DAY_US
         events = events[(day >= held_days.min()) & (has_holdout | (day <= held_days.max()))]
@@ -63,9 +63,9 @@ def count_clicks(events: Events, has_holdout: bool, least: int) -> Clicks:
         return np.unique(events.visitor[events.kind == kind])
 
     # Changing the holdout's size moves some visitors to the other arm; they are left out.
-    shown, held = visitors(kinds.SHOWN), visitors(kinds.SHOWN_HOLDOUT)
-    personal = _arm(np.setdiff1d(shown, held), visitors(kinds.CLICK), least)
-    holdout = _arm(np.setdiff1d(held, shown), visitors(kinds.CLICK_HOLDOUT), least)
+    shown, held = visitors(event_kinds.SHOWN), visitors(event_kinds.SHOWN_HOLDOUT)
+    personal = _arm(np.setdiff1d(shown, held), visitors(event_kinds.CLICK), least)
+    holdout = _arm(np.setdiff1d(held, shown), visitors(event_kinds.CLICK_HOLDOUT), least)
     if personal and holdout:
         gain = _difference(personal.rate, holdout.rate)
         return Clicks(_verdict(personal, holdout, gain), personal, holdout, gain)

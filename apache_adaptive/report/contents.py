@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from ..mining.evaluation import Evaluation
-from ..model.profile import Prefix
+from ..evaluation.replay import Evaluation
+from ..health.server import Health
+from ..profiles.profile import Prefix
 from .clicks import Clicks
-from .health import Health
-from .naming import Naming, Page
+from .page_names import Naming, Page
 from .timeline import Timeline, Trend
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 
 from ..config import UNNAMED_SITE
-from ..mining.evaluation import LEAST_SESSIONS, OURS
+from ..evaluation.replay import LEAST_SESSIONS, OURS
 from . import charts
 from .contents import PageShare, Portrait, Report
 from .templating import render_template

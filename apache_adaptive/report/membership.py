@@ -10,11 +10,11 @@ from ..clustering import Separation, harmonic_distances, separation
 from ..clustering.fuzzy import trim_level
 from ..config import Site
 from ..mining.corpus import Corpus
-from ..mining.learning import page_similarity
-from ..model.audiences import medoid_sets
-from ..model.building import Structure
-from ..model.snapshot import Manifest
-from ..model.space import DistinctSets, PageSimilarity, SessionSpace, fingerprints
+from ..profiles.fitting import medoid_sets
+from ..profiles.session_distance import DistinctSets, PageSimilarity, SessionSpace, fingerprints
+from ..profiles.similarity_choice import page_similarity
+from ..ranking.site_structure import Structure
+from ..snapshots.usage import Manifest
 from .counting import Tally
 
 _BLOCK = 1 << 16
@@ -43,7 +43,8 @@ def place_sessions(
     # A tie goes to the first medoid, so their order must not follow the profiles' sizes.
     known = known[np.argsort(fingerprints(medoids[known]))]
     distinct = DistinctSets.of(corpus.sessions, len(corpus.pages))
-    similarity = page_similarity(manifest.profiles.similarity, corpus.evidence, structure)
+    covisits = corpus.evidence.later.matrix(len(structure.pages))
+    similarity = page_similarity(manifest.profiles.similarity, structure.tree, covisits)
     of_set = _nearest(distinct, medoids[known], similarity, manifest, site)
 
     sizes = Tally.of(of_set[distinct.of_session].astype(np.int16), corpus.sessions.visitor)

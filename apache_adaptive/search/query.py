@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..errors import InputError
-from ..site.folding import UNSPACED_RUN, WORD, fold, terms
+from ..pages.terms import UNSPACED_RUN, WORD, fold, terms
 
 LONGEST_QUERY = 300
 _MOST_TERMS = 32

@@ -7,13 +7,13 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..config import Site
-from ..model.snapshot import Snapshot
-from ..site.visibility import Visibility
-from .engine import Engine
+from ..snapshots.usage import Snapshot
+from ..snapshots.visibility import Visibility
+from .external_engine import Engine
 from .grouping import Grouping, group_results
-from .local import LocalIndex
 from .query import Query
 from .results import Hit, Result
+from .site_index import LocalIndex
 
 _REMEMBERED_QUERIES = 128
 _PERSONAL_BONUS = 0.05

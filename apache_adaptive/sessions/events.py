@@ -7,7 +7,7 @@ from operator import itemgetter
 import numpy as np
 
 from ..arrays import Flags, Ints
-from ..logs.pages import PageRules
+from ..pages.names import PageRules
 from ..store import Event, Revision, Store
 
 Cursor = Mapping[int, Revision]

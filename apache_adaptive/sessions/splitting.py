@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Flags, Ints, bounds_of, run_starts, spans
-from ..store import kinds
+from ..store import event_kinds
 from ..units import SECOND_US
-from .behaviour import robot_rules
 from .events import Events
+from .robot_rules import robot_rules
 
 
 @dataclass(frozen=True)
@@ -94,11 +94,11 @@ def split_sessions(events: Events, owner: Ints, timeout: int) -> tuple[Sessions,
 
     A session ends after more than `timeout` idle seconds.
     """
-    rows = np.flatnonzero(events.kind <= kinds.ROBOTS_TXT)
+    rows = np.flatnonzero(events.kind <= event_kinds.ROBOTS_TXT)
     rows = rows[_by_owner_and_time(owner[rows], events.time[rows])]
     rows = rows[~_echoes_of_logged_views(events, owner, rows, timeout)]
     owner, time, page, kind = owner[rows], events.time[rows], events.page[rows], events.kind[rows]
-    is_view = kind <= kinds.LAST_VIEW_KIND
+    is_view = kind <= event_kinds.LAST_VIEW_KIND
     removed, is_robot = robot_rules(owner, time, page, kind, _starts(owner, time, timeout))
     kept = is_view & ~is_robot
     owner, time = owner[kept], time[kept]
@@ -131,11 +131,11 @@ def _starts(owner: Ints, time: Ints, timeout: int) -> Flags:
 
 def _echoes_of_logged_views(events: Events, owner: Ints, rows: Ints, timeout: int) -> Flags:
     """An echo counts only if the session has no earlier view of that page."""
-    is_echo = events.kind[rows] == kinds.ECHO
+    is_echo = events.kind[rows] == event_kinds.ECHO
     if not is_echo.any():
         return is_echo
     session = np.cumsum(_starts(owner[rows], events.time[rows], timeout))
-    views = np.flatnonzero(events.kind[rows] <= kinds.LAST_VIEW_KIND)
+    views = np.flatnonzero(events.kind[rows] <= event_kinds.LAST_VIEW_KIND)
     first = np.unique(session[views] << 32 | events.page[rows[views]], return_index=True)[1]
     is_echo[views[first]] = False
     return is_echo

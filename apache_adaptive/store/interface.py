@@ -104,3 +104,28 @@ def by_day(events: Mapping[str, Sequence[Event]]) -> dict[int, dict[str, list[Ev
 def unforgotten(rows: list[Event], forgotten: Mapping[int, int]) -> list[Event]:
     """`forgotten` maps a key to the time of its erasure."""
     return [row for row in rows if row[1] > forgotten.get(row[0], -1)] if forgotten else rows
+
+
+class Parcel(NamedTuple):
+    """Some events, and the running totals and intervals of their source."""
+
+    events: Mapping[str, Sequence[Event]]
+    source: str
+    tallies: Mapping[str, int]
+    covered: Sequence[Interval]
+
+    def put_in(self, store: Store) -> None:
+        store.add(self.events)
+        store.note(self.source, self.tallies, self.covered)
+
+
+class BatchWriter(Protocol):
+    """How the pipe consumer's batches reach a store."""
+
+    # Why batches that were accepted have not reached the store yet.
+    problem: str | None
+
+    def write(self, batch: Parcel) -> None:
+        """Raises StoreError if the batch was not accepted."""
+
+    def close(self) -> None: ...

@@ -17,7 +17,7 @@ from typing import TypeVar
 from ..errors import StoreError
 from ..system.disk import has_room, require_room
 from ..units import DAY_US, SECOND_US, now_us
-from . import kinds
+from . import event_kinds
 from .database import DAMAGED, Database, is_damage
 from .day_file import erase, insert, open_day, salvage, tune_for_live_traffic
 from .interface import HISTORY_LENGTH, Event, Interval, Records, Revision, by_day, unforgotten
@@ -35,7 +35,7 @@ T = TypeVar("T")
 _OF_SITE = "site = (SELECT id FROM sites WHERE name = ?)"
 _HISTORY = f"""
     SELECT time, page FROM events
-    WHERE {_OF_SITE} AND visitor = ? AND kind <= {kinds.LAST_VIEW_KIND} AND address != 0
+    WHERE {_OF_SITE} AND visitor = ? AND kind <= {event_kinds.LAST_VIEW_KIND} AND address != 0
     ORDER BY time DESC, revision DESC LIMIT {HISTORY_LENGTH}
 """
 _MAX_OPEN_DAYS = 64
@@ -151,7 +151,7 @@ class SqliteStore:
         query = f"SELECT max(time) FROM events WHERE {_OF_SITE} AND kind <= ?"
         with self._guard:
             for day in reversed(self._days()):
-                for rows in self._day(day).rows(query, site, kinds.LAST_VIEW_KIND):
+                for rows in self._day(day).rows(query, site, event_kinds.LAST_VIEW_KIND):
                     if rows[0][0] is not None:
                         return rows[0][0]
         return None
@@ -219,7 +219,7 @@ class SqliteStore:
             return self._ledger.records()
 
     def watching(self, changed: Callable[[], None]) -> AbstractContextManager[None]:
-        from .changes import watching_folder  # Only the miner needs watchdog.
+        from .file_watcher import watching_folder  # Only the miner needs watchdog.
 
         return watching_folder(self._folder, changed)
 

@@ -8,13 +8,13 @@ from pathlib import Path
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from ..config import LiveSettings, Settings
+from ..crawler.anonymous_client import canary_text
 from ..errors import AdaptiveError
 from ..memo import Memo
-from ..site.stranger import canary_text
 from . import privacy, report, search, suggestions
-from .messages import PRIVATE, Request, Response, is_included, plain, redirect
-from .served import ServedSite
-from .visits import Visits
+from .history import Visits
+from .request_response import PRIVATE, Request, Response, is_included, plain, redirect
+from .site_state import ServedSite
 
 Route = Callable[[ServedSite, Request], Response]
 

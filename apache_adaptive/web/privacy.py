@@ -8,14 +8,14 @@ from concurrent.futures import Future
 from contextlib import closing
 from http import HTTPStatus
 
+from ..backend import open_store
 from ..config import Settings
 from ..errors import AdaptiveError
 from ..logs.opt_outs import OPTED_OUT
-from ..logs.visitors import COOKIE_NAME, OPT_OUT_COOKIE
-from ..mining.forgetting import forget
-from ..store import open_store
-from .messages import Request, Response, plain, redirect
-from .served import ServedSite
+from ..logs.visitor_keys import COOKIE_NAME, OPT_OUT_COOKIE
+from ..mining.erasure import forget
+from .request_response import Request, Response, plain, redirect
+from .site_state import ServedSite
 
 # Browsers keep no cookie for longer.
 _OPT_OUT_SECONDS = 400 * 86_400

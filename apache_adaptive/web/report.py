@@ -4,8 +4,8 @@ from http import HTTPStatus
 
 from ..report.cache import FAILED, ReportCache
 from ..report.templating import render_template
-from .messages import HTML, Request, Response, plain
-from .served import ServedSite
+from .request_response import HTML, Request, Response, plain
+from .site_state import ServedSite
 
 _TYPES = {"html": HTML, "json": "application/json", "csv": "text/csv; charset=utf-8"}
 _ASK_AGAIN_SECONDS = "2"

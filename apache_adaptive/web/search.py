@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlencode
 
 from ..errors import AdaptiveError, InputError
-from ..model.ranker import MOST_SUGGESTIONS
+from ..ranking.ranker import MOST_SUGGESTIONS
 from ..search.query import LONGEST_QUERY, Query
-from .messages import Request, Response, as_json
-from .served import ServedSite
+from .request_response import Request, Response, as_json
+from .site_state import ServedSite
 
 if TYPE_CHECKING:
     from ..search.searcher import Found, Searcher

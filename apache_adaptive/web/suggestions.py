@@ -5,12 +5,12 @@ from functools import lru_cache
 from http import HTTPStatus
 from typing import NamedTuple
 
-from ..model.advisor import Advice
-from ..model.ranker import MOST_SUGGESTIONS, Reason
+from ..ranking.ranker import MOST_SUGGESTIONS, Reason
+from ..ranking.recommender import Advice
 from ..units import DAY
-from .look import Look
-from .messages import JSON, Request, Response, redirect
-from .served import ServedSite
+from .request_response import JSON, Request, Response, redirect
+from .site_state import ServedSite
+from .theme import Look
 
 _ON_PAGE, _IN_FRAGMENT, _IN_JSON = 12, 5, 10
 _SECTIONS = {

@@ -1,9 +1,9 @@
 import pytest
 import yaml
 
-from apache_adaptive.admin.discovery import find_logs, find_sites, is_ambiguous, uses_remoteip
-from apache_adaptive.admin.editing import with_entries
-from apache_adaptive.admin.httpd import inspect_httpd
+from apache_adaptive.admin.httpd_config import inspect_httpd
+from apache_adaptive.admin.vhost_discovery import find_logs, find_sites, is_ambiguous, uses_remoteip
+from apache_adaptive.admin.yaml_editing import with_entries
 
 
 def test_sites_and_logs_come_from_apaches_own_view(rig):

@@ -3,8 +3,8 @@
 import pytest
 
 from apache_adaptive.config import load_settings
-from apache_adaptive.logs.visitors import VisitorKeys
-from apache_adaptive.site.stranger import secret_header
+from apache_adaptive.crawler.anonymous_client import secret_header
+from apache_adaptive.logs.visitor_keys import VisitorKeys
 from tests.rig import html, sections
 from tests.stub_server import stub_server
 

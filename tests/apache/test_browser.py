@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from apache_adaptive.store import kinds
+from apache_adaptive.store import event_kinds
 from tests.logs_by_hand import eventually
 from tests.rig import html, sections
 
@@ -29,7 +29,7 @@ def test_widget_follows_the_visit_and_forget_me_ends_that(site, tab):
     expect(links).to_have_count(5, timeout=2000)
     assert all(link.get_attribute("href").startswith("/law/") for link in links.all())
     links.first.click()
-    eventually(lambda: kinds.CLICK in [event[3] for event in site.events()])
+    eventually(lambda: event_kinds.CLICK in [event[3] for event in site.events()])
 
     tab.goto(f"{site.url}/adaptive/")
     expect(tab.locator("h1")).to_have_text("Pages for you")

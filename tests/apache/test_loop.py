@@ -11,8 +11,8 @@ import pytest
 
 from apache_adaptive.config import load_settings
 from apache_adaptive.search.query import Query
-from apache_adaptive.web.served import ServedSite
-from apache_adaptive.web.visits import Visits
+from apache_adaptive.web.history import Visits
+from apache_adaptive.web.site_state import ServedSite
 from tests.logs_by_hand import eventually, visits
 from tests.rig import SITE, html, sections
 

@@ -10,10 +10,10 @@ import pytest
 
 from apache_adaptive.admin.private_apache import free_port
 from apache_adaptive.config import load_settings
-from apache_adaptive.model import snapshot
-from apache_adaptive.store import kinds
-from apache_adaptive.web import served
-from apache_adaptive.web.visits import Visits
+from apache_adaptive.snapshots import usage
+from apache_adaptive.store import event_kinds
+from apache_adaptive.web import site_state
+from apache_adaptive.web.history import Visits
 from tests.logs_by_hand import clock_moved, eventually
 from tests.rig import SITE, Visitor, html, sections
 
@@ -124,21 +124,21 @@ def test_nothing_is_shown_once_the_crawler_has_been_away_too_long(rig, seconds_l
 def test_large_snapshot_is_loaded_aside_only_while_requests_keep_coming(rig, monkeypatch, age):
     rig.write(sections()).start().mine()
     settings = load_settings(rig.config)
-    site = served.ServedSite(settings, settings.site(SITE), Visits(settings))
+    site = site_state.ServedSite(settings, settings.site(SITE), Visits(settings))
     site.refresh()
     assert site.advisor.shows("/art/1.html")
     (rig.docroot / "art/1.html").unlink()
     rig.mine()
 
-    loaders, read_snapshot = [], snapshot.read_snapshot
+    loaders, read_snapshot = [], usage.read_snapshot
 
     def read(folder):
         loaders.append(threading.current_thread())
         return read_snapshot(folder)
 
-    monkeypatch.setattr(snapshot, "read_snapshot", read)
-    monkeypatch.setattr(served, "_MANY_PAGES", 1)
-    monkeypatch.setattr(served, "_FRESH_SECONDS", 30)
+    monkeypatch.setattr(usage, "read_snapshot", read)
+    monkeypatch.setattr(site_state, "_MANY_PAGES", 1)
+    monkeypatch.setattr(site_state, "_FRESH_SECONDS", 30)
     site._next_look = time.monotonic() - age
     site.refresh()
     eventually(lambda: not site.advisor.shows("/art/1.html"))
@@ -248,7 +248,12 @@ def test_holdout_gets_the_popular_list_and_both_arms_are_counted(rig):
         stored = [event[3] for event in rig.events()]
         return [
             stored.count(kind)
-            for kind in (kinds.SHOWN, kinds.CLICK, kinds.SHOWN_HOLDOUT, kinds.CLICK_HOLDOUT)
+            for kind in (
+                event_kinds.SHOWN,
+                event_kinds.CLICK,
+                event_kinds.SHOWN_HOLDOUT,
+                event_kinds.CLICK_HOLDOUT,
+            )
         ]
 
     eventually(lambda: counts() == [30 - sum(held_out)] * 2 + [sum(held_out)] * 2)

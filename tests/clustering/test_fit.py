@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from apache_adaptive.clustering import Options, fit, harmonic_distances, memberships, separation
-from tests.audiences import adjusted_rand
+from tests.planted_profiles import adjusted_rand
 
 EVERY_METHOD = [
     {},

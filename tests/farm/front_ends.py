@@ -4,9 +4,9 @@ import json
 from contextlib import suppress
 
 from apache_adaptive.errors import SnapshotError
-from apache_adaptive.model.snapshot import Snapshots
-from apache_adaptive.site.snapshot import SiteSnapshots
-from apache_adaptive.store import kinds
+from apache_adaptive.snapshots.site import SiteSnapshots
+from apache_adaptive.snapshots.usage import Snapshots
+from apache_adaptive.store import event_kinds
 from tests.logs_by_hand import eventually
 from tests.rig import SITE, Rig, sections
 
@@ -56,7 +56,7 @@ def manifest(rig):
 
 
 def views(rig):
-    return [event for event in rig.events() if event[3] == kinds.VIEW]
+    return [event for event in rig.events() if event[3] == event_kinds.VIEW]
 
 
 def spooled(rig):

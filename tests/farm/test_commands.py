@@ -7,12 +7,13 @@ from contextlib import closing
 
 import pytest
 
+from apache_adaptive.backend import open_store
 from apache_adaptive.config import load_settings
 from apache_adaptive.errors import StoreError
-from apache_adaptive.mining.farm import Member
+from apache_adaptive.farm.coordinator import Member
 from apache_adaptive.mining.miner import Plan, mine
-from apache_adaptive.mining.posts import Stage
-from apache_adaptive.store import Interval, open_store
+from apache_adaptive.snapshots.storage import Stage
+from apache_adaptive.store import Interval
 from apache_adaptive.units import SECOND_US
 from tests.farm.front_ends import status
 from tests.logs_by_hand import FIREFOX, START, Command, eventually, line, visits

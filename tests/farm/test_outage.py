@@ -6,7 +6,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from apache_adaptive.logs.vitals import read_vitals
+from apache_adaptive.pipe.status import read_vitals
 from tests.farm.front_ends import manifest, spooled, status, via, views, watch_in_turn
 from tests.logs_by_hand import eventually
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from apache_adaptive.errors import InputError
 from apache_adaptive.logs.formats import compile_format, hide_escaped_quotes, usual_format
-from apache_adaptive.logs.requests import unescaped
+from apache_adaptive.logs.request_lines import unescaped
 
 MOMENT = datetime(2025, 10, 9, 14, 3, 7, 123456, UTC)
 moments = st.datetimes(

@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apache_adaptive.config import PageSettings, Site
-from apache_adaptive.logs.agents import is_declared_robot
-from apache_adaptive.logs.pages import PageRules
-from apache_adaptive.logs.requests import Requests
+from apache_adaptive.logs.request_lines import Requests
+from apache_adaptive.logs.user_agents import is_declared_robot
+from apache_adaptive.pages.names import PageRules
 
 RULES = PageRules(
     PageSettings(keep_query=("id", "title"), exclude=("/reset/*", "/Café/")), "/adaptive"

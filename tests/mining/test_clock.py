@@ -6,9 +6,9 @@ from contextlib import closing
 
 import pytest
 
+from apache_adaptive.backend import open_store
 from apache_adaptive.config import Settings
-from apache_adaptive.mining import trusted_time
-from apache_adaptive.store import open_store
+from apache_adaptive.mining import trusted_clock
 from apache_adaptive.system.clock import Moment
 from apache_adaptive.units import DAY
 from tests.logs_by_hand import clock_moved, serving, visits
@@ -34,10 +34,10 @@ def test_a_service_with_a_wrong_clock_erases_nothing(cli, days, has_run_before):
 def test_a_jump_is_believed_once_it_has_stood_for_three_days(tmp_path, monkeypatch):
     def trusted_at(wall, uptime, boot="a"):
         monkeypatch.setattr(
-            trusted_time, "read_clock", lambda: Moment(wall * DAY, boot, uptime * DAY)
+            trusted_clock, "read_clock", lambda: Moment(wall * DAY, boot, uptime * DAY)
         )
         with closing(open_store(Settings(state_dir=tmp_path))) as store:
-            return trusted_time.keep_time(tmp_path, store) / DAY
+            return trusted_clock.keep_time(tmp_path, store) / DAY
 
     assert [trusted_at(100, 0), trusted_at(150, 50), trusted_at(151, 0, "b")] == [100, 150, 151]
     readings = [trusted_at(500 + day, day, "b") for day in (1, 2, 3, 4, 5)]

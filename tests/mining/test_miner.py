@@ -6,13 +6,14 @@ from contextlib import closing
 
 import pytest
 
+from apache_adaptive.backend import open_store
 from apache_adaptive.config import Settings
 from apache_adaptive.mining.corpus import update_corpus
-from apache_adaptive.model.snapshot import Snapshots
-from apache_adaptive.store import kinds, open_store
+from apache_adaptive.snapshots.usage import Snapshots
+from apache_adaptive.store import event_kinds
 from apache_adaptive.units import DAY_US, SECOND_US
-from tests.audiences import planted
 from tests.logs_by_hand import FIREFOX, START, line, visits
+from tests.planted_profiles import planted
 
 
 def ids(cli):
@@ -57,7 +58,7 @@ def test_incremental_corpus_equals_a_recount(tmp_path):
             for _ in range(40):
                 cookie, kind = (
                     rng.randrange(100, 400),
-                    rng.choice([0] * 30 + [kinds.ECHO, kinds.ROBOTS_TXT]),
+                    rng.choice([0] * 30 + [event_kinds.ECHO, event_kinds.ROBOTS_TXT]),
                 )
                 moment = START * SECOND_US + rng.randrange(DAY_US // 8)
                 events.append((cookie, moment, f"/{rng.randrange(30)}", kind, cookie % 7 + 1))

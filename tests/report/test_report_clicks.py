@@ -5,17 +5,25 @@ from dataclasses import astuple
 
 import pytest
 
+from apache_adaptive.backend import open_store
 from apache_adaptive.config import UNNAMED_SITE, Settings
 from apache_adaptive.config.settings import SuggestionSettings
 from apache_adaptive.report.building import build_report
 from apache_adaptive.report.formats import as_html
-from apache_adaptive.store import kinds, open_store
+from apache_adaptive.store import event_kinds
 from apache_adaptive.units import DAY_US
 
-HELD = (kinds.SHOWN_HOLDOUT, kinds.CLICK_HOLDOUT)
+HELD = (event_kinds.SHOWN_HOLDOUT, event_kinds.CLICK_HOLDOUT)
 
 
-def arm(clickers, visitors, first=1, recorded=(kinds.SHOWN, kinds.CLICK), day=20_000, clicks=1):
+def arm(
+    clickers,
+    visitors,
+    first=1,
+    recorded=(event_kinds.SHOWN, event_kinds.CLICK),
+    day=20_000,
+    clicks=1,
+):
     shown, click = recorded
     return [
         (first + number, day * DAY_US + step, "/", click if step else shown, 0)

@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from apache_adaptive.config import EngineSettings
-from apache_adaptive.search.engine import Engine
+from apache_adaptive.search.external_engine import Engine
 from apache_adaptive.search.query import Query
 from tests.rig import html, sections
 from tests.stub_server import stub_server

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from apache_adaptive.config import GroupingSettings
-from apache_adaptive.search.grouping.retriever import ngram_similarity, vector_similarity
+from apache_adaptive.search.grouping.medoid_methods import ngram_similarity, vector_similarity
 from apache_adaptive.search.grouping.tokens import read_tokens
 from apache_adaptive.search.grouping.vectors import cosines
 from apache_adaptive.search.results import Result

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apache_adaptive.sessions import Events, Vocabulary, owners, split_sessions
-from apache_adaptive.store import kinds
+from apache_adaptive.store import event_kinds
 from apache_adaptive.units import SECOND_US
 
 
@@ -41,9 +41,9 @@ def test_session_ends_after_more_than_the_timeout():
 
 
 def test_robots_are_told_by_behaviour_and_a_later_person_at_their_address_is_kept():
-    rows = [(1, 0, "/robots.txt", kinds.ROBOTS_TXT), (1, 5, "/a"), (1, 9000, "/person")]
+    rows = [(1, 0, "/robots.txt", event_kinds.ROBOTS_TXT), (1, 5, "/a"), (1, 9000, "/person")]
     rows += [(2, n / 2, f"/{n}") for n in range(50)]
-    rows += [(3, n, f"/admin{n}", kinds.REFUSAL) for n in range(9)] + [(3, 10, "/")]
+    rows += [(3, n, f"/admin{n}", event_kinds.REFUSAL) for n in range(9)] + [(3, 10, "/")]
     rows += [(4, 300 * n + n % 2, "/") for n in range(20)]
     rules = ("read robots.txt", "inhuman rate", "probed for missing pages", "polled one page")
     assert split(rows) == ([["/person"]], dict.fromkeys(rules, 1))
@@ -53,6 +53,6 @@ def test_busy_people_are_not_robots():
     rng = random.Random(0)
     tabs = [(1, n / 2, f"/{n}") for n in range(15)]
     reloads = [(2, 100 * n + rng.uniform(0, 90), "/scores") for n in range(30)]
-    dead_links = [(3, 9 * n, f"/{n}", kinds.REFUSAL * (n % 2)) for n in range(14)]
+    dead_links = [(3, 9 * n, f"/{n}", event_kinds.REFUSAL * (n % 2)) for n in range(14)]
     sessions, removed = split(tabs + reloads + dead_links)
     assert (sorted(map(len, sessions)), removed) == ([7, 15, 30], {})

@@ -2,8 +2,8 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from apache_adaptive.backend import open_store
 from apache_adaptive.config import Settings
-from apache_adaptive.store import open_store
 from tests.postgres import Postgres
 
 

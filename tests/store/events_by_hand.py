@@ -1,13 +1,13 @@
 """Events for tests, and reading them all back."""
 
-from apache_adaptive.store import kinds
+from apache_adaptive.store import event_kinds
 from apache_adaptive.units import DAY_US, SECOND_US
 
 SITE = "www.example.edu"
 TODAY = 20_000
 
 
-def event(visitor, second=0, page="/", kind=kinds.VIEW, address=0, day=TODAY):
+def event(visitor, second=0, page="/", kind=event_kinds.VIEW, address=0, day=TODAY):
     return visitor, day * DAY_US + second * SECOND_US, page, kind, address
 
 

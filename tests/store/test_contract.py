@@ -4,7 +4,7 @@ import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from apache_adaptive.store import Interval, kinds
+from apache_adaptive.store import Interval, event_kinds
 from apache_adaptive.store.interface import HISTORY_DAYS, HISTORY_LENGTH
 from apache_adaptive.units import DAY_US, SECOND_US, now_us
 from tests.store.events_by_hand import SITE, TODAY, event, everything, read
@@ -20,7 +20,7 @@ def test_a_new_store_is_empty(store):
 
 
 def test_events_come_back_by_site_and_day(store, connect):
-    last_moment, midnight = (1, TODAY * DAY_US - 1, "/", kinds.VIEW, 0), event(1)
+    last_moment, midnight = (1, TODAY * DAY_US - 1, "/", event_kinds.VIEW, 0), event(1)
     elsewhere = event(1, page="/other")
     assert store.add({SITE: [midnight, last_moment], "other.example": [elsewhere]}) == 3
     other = connect()
@@ -44,7 +44,7 @@ def test_an_event_is_stored_once_and_repeating_it_is_no_change(store):
     before = store.revisions()
     assert store.add({SITE: [event(1, address=9)]}) == 0
     assert store.revisions() == before
-    others = [event(2), event(1, 1), event(1, page="/a"), event(1, kind=kinds.CLICK)]
+    others = [event(2), event(1, 1), event(1, page="/a"), event(1, kind=event_kinds.CLICK)]
     assert store.add({SITE: [first, *others], "other.example": [first]}) == 5
     assert everything(store) == sorted([first, *others])
 
@@ -96,11 +96,11 @@ def test_a_cursor_misses_nothing_while_writers_overlap(store, connect):
 
 def test_history_is_a_cookie_holders_views_newest_first(store):
     views = [
-        event(1, 9, "/echo", kinds.ECHO, 7),
-        event(1, 5, "/staff", kinds.AUTHENTICATED_VIEW, 7),
+        event(1, 9, "/echo", event_kinds.ECHO, 7),
+        event(1, 5, "/staff", event_kinds.AUTHENTICATED_VIEW, 7),
         event(1, 80, "/before", address=7, day=TODAY - 30),
     ]
-    noise = [event(1, 6, "/gone", kinds.REFUSAL, 7), event(2, address=7), event(7)]
+    noise = [event(1, 6, "/gone", event_kinds.REFUSAL, 7), event(2, address=7), event(7)]
     store.add({SITE: views + noise, "other.example": [event(1, 7, address=7)]})
     assert store.history(SITE, 1) == [row[1:3] for row in views]
     assert store.history(SITE, 7) == []
@@ -115,7 +115,7 @@ def test_history_is_bounded(store):
 
 
 def test_last_view_ignores_other_kinds_and_sites(store):
-    view, probe = event(1, 9), event(1, kind=kinds.PROBE, day=TODAY + 1)
+    view, probe = event(1, 9), event(1, kind=event_kinds.PROBE, day=TODAY + 1)
     store.add({SITE: [event(2, 3), view, probe], "other.example": [event(1, 99)]})
     assert store.last_view(SITE) == view[1]
 
@@ -138,7 +138,7 @@ def test_the_forgotten_past_cannot_be_added_again_but_a_new_visit_can(store, con
     store.add({SITE: past})
     connect().forget([1])
     assert store.add({SITE: [*past, event(1, day=TODAY - 9)]}) == 0
-    later = (1, now_us() + SECOND_US, "/", kinds.VIEW, 7)
+    later = (1, now_us() + SECOND_US, "/", event_kinds.VIEW, 7)
     assert store.add({SITE: [later]}) == 1
     assert everything(store) == [later]
 

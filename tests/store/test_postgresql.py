@@ -10,9 +10,9 @@ import psycopg
 import pytest
 
 from apache_adaptive.admin.private_apache import free_port
+from apache_adaptive.backend import open_store
 from apache_adaptive.config import Settings
 from apache_adaptive.errors import StoreError
-from apache_adaptive.store import open_store
 from tests.postgres import PASSWORD, query
 from tests.store.events_by_hand import SITE, TODAY, event, everything
 

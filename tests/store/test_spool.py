@@ -4,11 +4,13 @@ from contextlib import closing
 
 import pytest
 
+from apache_adaptive.backend import open_store
 from apache_adaptive.config import Settings
 from apache_adaptive.errors import StoreError
-from apache_adaptive.store import Interval, open_store
-from apache_adaptive.store.postgresql.courier import Courier
-from apache_adaptive.store.spool import Parcel, Spool
+from apache_adaptive.farm.spool import Spool
+from apache_adaptive.farm.spool_forwarder import Courier
+from apache_adaptive.store import Interval
+from apache_adaptive.store.interface import Parcel
 from tests.store.events_by_hand import SITE, event, everything
 
 
@@ -83,10 +85,10 @@ def test_erasure_also_applies_to_what_was_waiting(store, tmp_path):
 def test_with_no_usable_spool_events_go_straight_to_the_database(settings, cluster, tmp_path):
     (tmp_path / "spool").touch()
     with closing(Courier(settings, "fingerprint", lambda: None)) as courier:
-        courier.deliver(parcel(1))
+        courier.write(parcel(1))
         cluster.kill()
         with pytest.raises(StoreError, match="the spool cannot help"):
-            courier.deliver(parcel(2))
+            courier.write(parcel(2))
     cluster.start()
     with closing(open_store(settings)) as store:
         assert everything(store) == [event(1)]

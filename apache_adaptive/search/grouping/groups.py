@@ -10,7 +10,12 @@ from ...clustering import memberships, separation
 from ...config import GroupingSettings
 from ..results import Result
 from .labels import Name, name_groups
-from .retriever import SMALLEST_SHARE, find_medoid_clusters, ngram_similarity, vector_similarity
+from .medoid_methods import (
+    SMALLEST_SHARE,
+    find_medoid_clusters,
+    ngram_similarity,
+    vector_similarity,
+)
 from .tokens import Tokens, read_tokens
 from .topics import (
     MANY_SITES,

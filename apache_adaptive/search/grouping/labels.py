@@ -7,7 +7,7 @@ from itertools import repeat
 import numpy as np
 
 from ...arrays import Floats, Ints, largest
-from ...site.folding import fold
+from ...pages.terms import fold
 from .phrases import Phrases, family
 from .tokens import Tokens, is_bigram
 from .vectors import numbered

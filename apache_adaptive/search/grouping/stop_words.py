@@ -6,7 +6,7 @@ from itertools import repeat
 import numpy as np
 
 from ...arrays import Flags, Ints
-from ...site.folding import terms
+from ...pages.terms import terms
 
 
 def _folded(text: str) -> frozenset[str]:

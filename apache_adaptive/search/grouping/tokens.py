@@ -9,10 +9,10 @@ from itertools import count
 import numpy as np
 
 from ...arrays import Flags, Ints
-from ...site.folding import MARKS, UNSPACED_RUN, fold, split_unspaced
+from ...pages.terms import MARKS, UNSPACED_RUN, fold, split_unspaced
 from ..results import Result
-from .boilerplate import read_titles
 from .stop_words import VAGUE_WORDS, WEB_WORDS, are_function_words
+from .title_boilerplate import read_titles
 
 LONGEST_TEXT = 600
 _FIELD_END = "\0"

@@ -1,0 +1,70 @@
+"""Why a page is or is not shown. It reads what the crawler has published, and changes nothing."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from ..config import Settings, Site
+from ..crawler.catalogue import Entry
+from ..crawler.catalogue_file import look_up
+from ..crawler.page_checker import State
+from ..crawler.robots_txt import RobotsTxt
+from ..errors import InputError, SnapshotError
+from ..pages.names import PageRules
+from ..snapshots.usage import Snapshots
+from ..snapshots.visibility import LEASE_HOURS, Visibility, current_visibility
+
+
+def explain_page(settings: Settings, site: Site, url: str) -> Iterator[str]:
+    """The first line is the answer, and the others add detail."""
+    visibility = current_visibility(settings, site, for_operator=False)
+    rules, folder = visibility.rules, settings.site_dir(site.name)
+    name = page_named(settings, site, url)
+    if objection := rules.objection(name):
+        cause = (
+            "pages.exclude matches it"
+            if objection == "excluded"
+            else f"it is no page ({objection})"
+        )
+        yield f"{name} is not shown: {cause}."
+        return
+    if visibility.objection or not visibility.snapshot:
+        yield f"{name} is not shown, nor is any page: {visibility.objection}."
+    else:
+        entry, robots_txt = look_up(folder, visibility.snapshot, name)
+        if visibility.shows(name):
+            yield f"{name} is shown: public links lead to it, and a stranger can open it."
+            yield f"Title: {visibility.title_of(name)}"
+            yield f"Snippet: {visibility.snippet_of(name)}"
+        else:
+            yield f"{name} is not shown: {_why_not(visibility, name, entry, robots_txt)}."
+        if entry and entry.confirmed:
+            yield f"Last fetched: {datetime.fromtimestamp(entry.confirmed, UTC):%Y-%m-%d %H:%M} UTC"
+        if entry and entry.failures:
+            yield f"The last attempt failed: {entry.error}"
+    with suppress(SnapshotError):
+        yield f"Visitors: {Snapshots(folder).latest().visitors_of(name):,}"
+    if name in map(rules.name_of_text, site.suggestions.pin):
+        yield "It is pinned, so it comes first wherever it may be shown."
+
+
+def page_named(settings: Settings, site: Site, url: str) -> str:
+    if (name := PageRules(site.pages, settings.mount).name_of_text(url)) is None:
+        raise InputError(f'"{url}" is not a page; give a full URL, or a path that starts with /')
+    return name
+
+
+def _why_not(visibility: Visibility, name: str, entry: Entry | None, robots_txt: str) -> str:
+    if name in visibility.pages.position:
+        if entry and entry.doubted:
+            return "a check was called for, and the fetch failed"
+        return f"its lease has lapsed: no fetch has confirmed it in the last {LEASE_HOURS} hours"
+    if not RobotsTxt(robots_txt).allows(name):
+        return "robots.txt disallows it"
+    if entry is None:
+        return "the crawl has found no public link or sitemap that leads to it (see pages.unlinked)"
+    if entry.state is not State.OPEN:
+        return f"it {entry.state}"
+    if entry.canonical not in (None, name):
+        return f"it is a copy of {entry.canonical}"
+    return "it has only just been fetched, or no public link leads to it any more"

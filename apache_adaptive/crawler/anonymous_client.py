@@ -1,0 +1,100 @@
+"""Fetching as a stranger would, from a machine that the site trusts.
+
+A plain fetch from the server itself passes `Require local` and `Require ip`. So each request asks
+mod_remoteip to replace its address, and a canary checks that Apache really does.
+"""
+
+from collections.abc import Callable, Mapping
+from email.message import Message
+from enum import StrEnum
+
+from ..config import Settings, Site
+from ..errors import FetchError
+from ..logs.visitor_keys import VisitorKeys
+from ..snapshots.visibility import CLOSED
+from ..system.http_client import Client, Response
+
+STRANGER_ADDRESS = "192.0.2.1"  # Reserved for documentation, so no site has reason to trust it.
+CANARY_START = "apache-adaptive sees "
+_SECONDS = 10
+
+
+class Proof(StrEnum):
+    """What the canary showed."""
+
+    STRANGER = "stranger"
+    # Some other server answers. The operator may study it, but visitors are shown nothing.
+    NOT_APACHE = "not Apache"
+    FAILED = "failed"
+
+
+def secret_header(keys: VisitorKeys) -> str:
+    """Secret, or any client could choose its own address."""
+    return f"X-Adaptive-{keys.token('address header')}"
+
+
+def canary_text(site: str, address: str) -> str:
+    return f"{CANARY_START}{address} on {site}"
+
+
+class Stranger:
+    def __init__(self, settings: Settings, site: Site) -> None:
+        assert site.origin
+        self._site = site
+        self._canary = f"{settings.mount}/canary"
+        self._client = Client(site.origin, _SECONDS, site.connect)
+        self._settings = settings
+        names = filter(None, (site.address_header, "X-Forwarded-For"))
+        self._headers = dict.fromkeys(names, STRANGER_ADDRESS)
+
+    def get(
+        self, target: str, headers: Mapping[str, str], limit: Callable[[Message], int]
+    ) -> Response:
+        return self._client.get(target, {**self._headers, **headers}, limit)
+
+    def prove(self) -> tuple[Proof, str | None]:
+        """The proof, and what to do about it. Call it before `get`.
+
+        Raises FetchError if the site cannot say now.
+        """
+        response = self._ask_canary()
+        text, url = response.body.decode("latin-1").strip(), f"{self._site.origin}{self._canary}"
+        if response.status >= 500 or response.status == 429:
+            raise FetchError(f"{url} answered {response.status}")
+        if response.status in (401, 403) and self._client.get("/", self._headers).status in (
+            401,
+            403,
+        ):
+            return Proof.FAILED, CLOSED
+        if text == canary_text(self._site.name, STRANGER_ADDRESS):
+            return Proof.STRANGER, None
+        if text.startswith(canary_text("", STRANGER_ADDRESS)):
+            return Proof.FAILED, f"{url} belongs to another site; correct `origin` or `connect`"
+        if text.startswith(CANARY_START):
+            return Proof.FAILED, (
+                f"{self._site.origin} sees the crawl's own address, so private pages could pass "
+                "for public. Enable mod_remoteip and set `connect` to this server; if the site "
+                "has its own RemoteIPHeader, name it in `address_header` and add "
+                "`RemoteIPInternalProxy 127.0.0.1` beside it"
+            )
+        proof = Proof.FAILED if "Apache" in response.headers.get("Server", "") else Proof.NOT_APACHE
+        return proof, (
+            f"{url} answered {response.status} and not the canary; check that `origin` is the "
+            "site's final address (behind a proxy that ends TLS, start `connect` with http://), "
+            "and run `apache-adaptive doctor`"
+        )
+
+    def _ask_canary(self) -> Response:
+        """The secret header is sent only once our own handler has shown a need for it. A vhost
+        with a RemoteIPHeader of its own would pass it on to its applications."""
+        response = self._client.get(self._canary, self._headers)
+        text = response.body.decode("latin-1")
+        is_ours = text.startswith(CANARY_START)
+        is_stranger = text.startswith(canary_text("", STRANGER_ADDRESS))
+        if is_ours and not is_stranger and not self._site.address_header:
+            self._headers[secret_header(VisitorKeys(self._settings))] = STRANGER_ADDRESS
+            return self._client.get(self._canary, self._headers)
+        return response
+
+    def close(self) -> None:
+        self._client.close()

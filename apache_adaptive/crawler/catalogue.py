@@ -1,0 +1,212 @@
+"""The crawler's record of a site's URLs: what each fetch found, and the text index."""
+
+import json
+import os
+import sqlite3
+from array import array
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..snapshots.visibility import CLOCK_SLACK
+from ..store.database import Database, check_integrity
+from ..system.clock import Moment
+from . import text_index
+from .page_checker import State, Verdict
+
+FORMAT = 2
+CATALOGUE_FILE = "catalogue.sqlite"
+
+ADDED_IN_FORMAT_2 = """
+    ALTER TABLE pages ADD confirmed REAL DEFAULT 0;
+    ALTER TABLE pages ADD wanted REAL DEFAULT 0;
+    ALTER TABLE pages ADD doubted INT DEFAULT 0;
+    ALTER TABLE pages ADD failures INT DEFAULT 0;
+    ALTER TABLE pages ADD error TEXT DEFAULT '';
+    ALTER TABLE pages ADD changed REAL DEFAULT 0
+"""
+_SCHEMA = f"""
+    CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);
+    CREATE TABLE pages (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE, state TEXT, checked REAL DEFAULT 0,
+        etag TEXT DEFAULT '', modified TEXT DEFAULT '', canonical TEXT, title TEXT DEFAULT '',
+        description TEXT DEFAULT '', lead TEXT DEFAULT '', links BLOB DEFAULT x''
+    );
+    {ADDED_IN_FORMAT_2};
+    {text_index.SCHEMA}
+"""
+
+
+@dataclass(slots=True)
+class Entry:
+    """Times are seconds since 1970, and 0 is never.
+
+    checked: the last attempt to fetch it. confirmed: the last one that the site answered.
+    wanted: when it is to be fetched ahead of its turn.
+    doubted: since it was confirmed, the log has suggested that it is no longer public.
+    failures: attempts in a row that gave an error, of which `error` is the last.
+    changed: when its state last changed, other than by the first fetch.
+    """
+
+    id: int
+    name: str
+    state: State
+    checked: float = 0
+    etag: str = ""
+    modified: str = ""
+    canonical: str | None = None
+    title: str = ""
+    description: str = ""
+    lead: str = ""
+    links: "array[int]" = field(default_factory=lambda: array("i"))
+    confirmed: float = 0
+    wanted: float = 0
+    doubted: bool = False
+    failures: int = 0
+    error: str = ""
+    changed: float = 0
+
+
+class Catalogue:
+    """Held in memory and written through. Changes last once `commit` is called.
+
+    Raises sqlite3.DatabaseError if the file is damaged.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._database = Database(folder / CATALOGUE_FILE, _SCHEMA, FORMAT)
+        try:
+            self._connection = self._database.created()
+            self.check()
+            self.facts: dict[str, str] = dict(self._connection.execute("SELECT * FROM facts"))
+            rows = self._connection.execute("SELECT * FROM pages")
+            self.by_id = {entry.id: entry for entry in map(entry_of, rows)}
+            self._loaded_version = self._data_version()
+        except BaseException:
+            self.close()
+            raise
+        self.by_name = {entry.name: entry for entry in self.by_id.values()}
+
+    @property
+    def version(self) -> str:
+        """Changes with anything but the times of fetches."""
+        return self.facts.get("version", "")
+
+    def is_stale(self) -> bool:
+        """Whether another process has changed or replaced the file."""
+        is_same_file = self._database.existing() is self._connection
+        return not is_same_file or self._data_version() != self._loaded_version
+
+    def check(self) -> None:
+        check_integrity(self._database.file)
+
+    def add(self, name: str) -> Entry:
+        if name not in self.by_name:
+            insert = "INSERT INTO pages (name, state) VALUES (?, ?)"
+            number = self._write(insert, name, State.NEW.name).lastrowid or 0
+            self.by_name[name] = self.by_id[number] = Entry(number, name, State.NEW)
+        return self.by_name[name]
+
+    def targets_of(self, entry: Entry) -> list[Entry]:
+        return [self.by_id[number] for number in entry.links if number in self.by_id]
+
+    def update(self, entry: Entry, **values: object) -> None:
+        """For the fields that say nothing of the page's content."""
+        for name, value in values.items():
+            setattr(entry, name, value)
+        columns = ", ".join(f"{name} = ?" for name in values)
+        self._write(f"UPDATE pages SET {columns} WHERE id = ?", *values.values(), entry.id)
+
+    def record(self, entry: Entry, verdict: Verdict, links: Iterable[Entry]) -> None:
+        content = verdict.content
+        found = (verdict.canonical, content.title, content.description, content.lead)
+        targets = array("i", (link.id for link in links))
+        known = (entry.canonical, entry.title, entry.description, entry.lead)
+        changed = (entry.state, entry.links, known) != (verdict.state, targets, found)
+        entry.state, entry.links = verdict.state, targets
+        entry.etag, entry.modified = verdict.etag, verdict.modified
+        entry.canonical, entry.title, entry.description, entry.lead = found
+        self._write(
+            """
+            UPDATE pages SET state = ?, links = ?, etag = ?, modified = ?,
+                canonical = ?, title = ?, description = ?, lead = ?
+            WHERE id = ?
+            """,
+            *(entry.state.name, targets.tobytes(), entry.etag, entry.modified, *found, entry.id),
+        )
+        if verdict.state is State.OPEN:
+            changed |= text_index.put(self._connection, entry.id, entry.name, content)
+        else:
+            text_index.remove(self._connection, entry.id)
+        if changed:
+            self.new_version()
+
+    def remove(self, entry: Entry) -> None:
+        del self.by_name[entry.name], self.by_id[entry.id]
+        self._write("DELETE FROM pages WHERE id = ?", entry.id)
+        text_index.remove(self._connection, entry.id)
+        self.new_version()
+
+    def read_all_again(self) -> None:
+        """An answer of "not modified" would keep what was made of a page under other settings."""
+        for entry in self.by_id.values():
+            self.update(entry, checked=0, etag="", modified="")
+
+    def follow_clock(self, clock: Moment) -> bool:
+        """Returns whether the clock has been set back. Times that were noted while it was ahead
+        would put off rechecks, and lengthen leases."""
+        last = Moment(*json.loads(self.facts["clock"])) if "clock" in self.facts else clock
+        jump = clock.jump_since(last)
+        if was_set_back := jump < -CLOCK_SLACK:
+            for entry in self.by_id.values():
+                is_ahead = entry.confirmed > clock.wall
+                confirmed = 0 if is_ahead else max(0, entry.confirmed + jump)
+                self.update(entry, checked=0, confirmed=confirmed, wanted=0)
+            self.new_version()
+        self.set_fact("clock", json.dumps(clock))
+        return was_set_back
+
+    def set_fact(self, name: str, value: str) -> None:
+        if self.facts.get(name) != value:
+            self.facts[name] = value
+            self._write("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, value)
+
+    def new_version(self) -> None:
+        self.set_fact("version", os.urandom(8).hex())
+
+    def commit(self) -> None:
+        self._connection.commit()
+
+    def size(self) -> int:
+        query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        return self._connection.execute(query).fetchone()[0]
+
+    def copy_to(self, file: Path) -> None:
+        """A copy for a snapshot: one file, with no write-ahead log."""
+        self.commit()
+        with closing(sqlite3.connect(file)) as copy:
+            self._connection.backup(copy)
+            copy.execute("PRAGMA journal_mode = DELETE")
+        check_integrity(file)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _data_version(self) -> int:
+        return self._connection.execute("PRAGMA data_version").fetchone()[0]
+
+    def _write(self, statement: str, *arguments: object) -> sqlite3.Cursor:
+        if not self._connection.in_transaction:
+            self._connection.execute("BEGIN IMMEDIATE")
+        return self._connection.execute(statement, arguments)
+
+
+def entry_of(row: tuple[Any, ...]) -> Entry:
+    entry = Entry(*row)
+    try:
+        entry.state, entry.links = State[entry.state], array("i", entry.links)
+    except (KeyError, TypeError, ValueError):
+        raise sqlite3.DatabaseError("a row is damaged") from None
+    return entry

@@ -1,0 +1,192 @@
+"""Fetching one URL, and deciding whether a stranger can open it."""
+
+import re
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from email.message import Message
+from enum import StrEnum
+from urllib.parse import quote, unquote, urljoin, urlsplit
+
+from lxml import etree
+
+from ..config import Site
+from ..errors import FetchError
+from ..pages.extraction import Content, Document, decode, read_html, read_text
+from ..pages.names import PageRules, is_document_type
+from ..pages.robots_meta import Directives, read_directives
+from ..system.http_client import MOST_BYTES, Response
+from .anonymous_client import Stranger
+
+# Sitemaps are nodes of the link graph too, under names that no page can have.
+SITEMAP = "sitemap:"
+MOST_LINKS = 5000
+
+_SITEMAP_BYTES = 50 << 20
+_MOST_HOPS = 5
+_MOST_SEGMENTS = 20
+_LOOPING = re.compile(r"(/[^/]+(?:/[^/]+)?)\1\1(?=/|$)")
+
+
+class State(StrEnum):
+    """Each value completes "The page …" for `explain`."""
+
+    NEW = "has not been fetched yet"
+    OPEN = "is open to strangers"
+    NOINDEX = "is marked noindex"
+    REDIRECT = "redirects elsewhere"
+    LOGIN = "is a login form"
+    REFUSED = "is refused to strangers, or is missing"
+    NOT_A_DOCUMENT = "is not a document"
+    FAILED = "could not be fetched"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    state: State
+    links: tuple[str, ...] = ()
+    content: Content = Content()  # noqa: RUF009 (it is frozen)
+    canonical: str | None = None
+    etag: str = ""
+    modified: str = ""
+
+
+class Examiner:
+    def __init__(self, site: Site, rules: PageRules, stranger: Stranger) -> None:
+        self._origin = site.origin or ""
+        self._hosts = site.host_names
+        self._rules = rules
+        self._stranger = stranger
+
+    def examine(self, name: str, etag: str, modified: str) -> Verdict | None:
+        """None if the page has not changed. Raises FetchError if the site cannot say now."""
+        if name.startswith(SITEMAP):
+            return self._sitemap(name.removeprefix(SITEMAP))
+        validators = {"If-None-Match": etag, "If-Modified-Since": modified}
+        headers = {"Accept": "text/html,*/*;q=0.8"} | {k: v for k, v in validators.items() if v}
+        target = name
+        for _ in range(_MOST_HOPS):
+            response = self._get(target, headers)
+            if response.status == 304 and (etag or modified):
+                # The headers can change while the page does not.
+                return self.examine(name, "", "") if _header_directives(response) else None
+            if not 300 <= response.status < 400:
+                return self._judge(target, response)
+            moved = self.local_target(target, response.headers.get("Location", ""))
+            # /guide/ may redirect to /guide/index.html, which is the same page.
+            if moved is None or self._rules.name(moved) != name:
+                return Verdict(State.REDIRECT, self._names(target, [moved] if moved else []))
+            target = moved
+        return Verdict(State.REDIRECT)
+
+    def local_target(self, base: str, link: str) -> str | None:
+        """The path and query of a link, if it stays on the site."""
+        try:
+            url = urlsplit(urljoin(urljoin(self._origin, base), link))
+            if url.port not in (None, 80, 443, urlsplit(self._origin).port):
+                return None
+        except ValueError:
+            return None
+        if url.scheme not in ("http", "https") or url.hostname not in self._hosts:
+            return None
+        target = "/" + url.path.lstrip("/") + (f"?{url.query}" if url.query else "")
+        return quote(target, "%/?&=;:@+,$!'()*[]", errors="replace")
+
+    def _get(self, target: str, headers: dict[str, str]) -> Response:
+        def limit(headers: Message) -> int:
+            is_text = re.search("text/|html", headers.get_content_type())
+            return MOST_BYTES if is_text else 1
+
+        return unless_unavailable(target, self._stranger.get(target, headers, limit))
+
+    def _judge(self, target: str, response: Response) -> Verdict:
+        if response.status not in (200, 203):
+            return Verdict(State.REFUSED)
+        if not is_document_type(response.headers.get_content_type()):
+            return Verdict(State.NOT_A_DOCUMENT)
+        document = _read(response)
+        if document.refresh and (names := self._names(target, [document.refresh])) != (
+            self._rules.name(target),
+        ):
+            return Verdict(State.REDIRECT, names)
+        if document.asks_for_password and len(document.content.text) < 400:
+            return Verdict(State.LOGIN)
+        in_headers = _header_directives(response)
+        directives = in_headers | document.directives
+        follow = Directives.NOFOLLOW not in directives
+        links = self._names(target, document.links if follow else (), document.base)[:MOST_LINKS]
+        if Directives.NOINDEX in directives:
+            return Verdict(State.NOINDEX, links)
+        canonical = self._names(target, [document.canonical] if document.canonical else [])
+        content = document.content
+        if Directives.NOSNIPPET in directives:
+            content = Content(content.title)
+        verdict = Verdict(
+            State.OPEN,
+            tuple(dict.fromkeys(links + canonical)),
+            replace(content, title=content.title or _title_from(target)),
+            canonical[0] if canonical else None,
+        )
+        if in_headers:  # A 304 would not show that they have been lifted.
+            return verdict
+        etag, modified = (response.headers.get(name, "") for name in ("ETag", "Last-Modified"))
+        return replace(verdict, etag=etag, modified=modified)
+
+    def _sitemap(self, target: str) -> Verdict:
+        response = self._stranger.get(target, {}, lambda _: _SITEMAP_BYTES)
+        body = unless_unavailable(target, response).body
+        if 300 <= response.status < 400:
+            moved = self.local_target(target, response.headers.get("Location", ""))
+            return Verdict(State.REDIRECT, (SITEMAP + moved,) if moved else ())
+        try:
+            if body.startswith(b"\x1f\x8b"):
+                body = zlib.decompressobj(31).decompress(body, _SITEMAP_BYTES)
+            root = etree.fromstring(body.strip(), etree.XMLParser(resolve_entities=False))
+        except (etree.XMLSyntaxError, zlib.error):
+            if response.status == 200 and re.search(rb"<(urlset|sitemapindex)", body[:2000]):
+                # It may be half written.
+                raise FetchError(f"{target} is not well-formed") from None
+            return Verdict(State.REFUSED)
+        pages = (tag.text or "" for tag in root.iterfind("{*}url/{*}loc"))
+        maps = (
+            self.local_target("/", tag.text or "") for tag in root.iterfind("{*}sitemap/{*}loc")
+        )
+        nested = tuple(SITEMAP + target for target in maps if target)
+        return Verdict(State.NOT_A_DOCUMENT, self._names("/", map(str.strip, pages)) + nested)
+
+    def _names(self, page: str, links: Iterable[str], base: str = "") -> tuple[str, ...]:
+        if base and not (page := self.local_target(page, base) or ""):
+            links = (link for link in links if "//" in link)  # Relative ones leave the site.
+        targets = filter(None, (self.local_target(page, link) for link in dict.fromkeys(links)))
+        names = filter(None, map(self._rules.name, targets))
+        return tuple(dict.fromkeys(name for name in names if self._is_worth_fetching(name)))
+
+    def _is_worth_fetching(self, name: str) -> bool:
+        is_trap = name.count("/") > _MOST_SEGMENTS or _LOOPING.search(name)
+        return not is_trap and not self._rules.objection(name)
+
+
+def unless_unavailable(target: str, response: Response) -> Response:
+    if response.status >= 500 or response.status in (408, 429):
+        raise FetchError(f"{target} answered {response.status}")
+    return response
+
+
+def _read(response: Response) -> Document:
+    kind, charset = response.headers.get_content_type(), response.headers.get_content_charset()
+    if "html" not in kind:
+        is_text = kind.startswith("text/")
+        return Document(read_text(decode(response.body, charset)) if is_text else Content())
+    try:
+        return read_html(decode(response.body, charset))
+    except (ValueError, etree.LxmlError):
+        # Unread, it may have said just that.
+        return Document(Content(), directives=Directives.NOINDEX)
+
+
+def _header_directives(response: Response) -> Directives:
+    return read_directives(response.headers.get_all("X-Robots-Tag", []))
+
+
+def _title_from(target: str) -> str:
+    return unquote(target.rstrip("/").rpartition("/")[2]) or "/"

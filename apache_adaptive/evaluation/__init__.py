@@ -1,0 +1,1 @@
+"""Scoring the suggestions and the profiles on a site's own log."""

@@ -1,0 +1,70 @@
+"""The paper's experiment: the same log, with sessions keyed by cookie and by address."""
+
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Ints, Sparse
+from ..backend import open_store
+from ..clustering import separation
+from ..config import Settings, Site
+from ..errors import InputError
+from ..mining.corpus import Corpus
+from ..mining.corpus_cache import current_corpus
+from ..profiles.description import page_counts
+from ..ranking.site_structure import structure_of
+from ..ranking.training import fresh_lesson
+from ..ranking.usage_counts import Evidence
+from ..sessions import split_sessions
+
+# Two profiles are the same if the cosine between their page counts reaches this.
+_SAME = 0.8
+
+
+@dataclass(frozen=True)
+class Side:
+    """`intra` and `inter` are means over the profiles."""
+
+    sessions: int
+    profiles: int
+    intra: float
+    inter: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    cookie: Side
+    address: Side
+    shared_profiles: int
+
+
+def compare_keys(settings: Settings, site: Site) -> Comparison:
+    with closing(open_store(settings)) as store:
+        corpus = current_corpus(settings, site, store)
+    events = corpus.events
+    if not events.address.any() or not len(corpus.sessions):
+        raise InputError("no view has a cookie; import a log whose format includes %{cookie}n")
+    by_address = np.where(events.address != 0, events.address, events.visitor)
+    cookie, ours = _side(settings, site, corpus, corpus.owner)
+    address, theirs = _side(settings, site, corpus, by_address)
+    cosines = (ours @ theirs.T).toarray()
+    alike = cosines >= _SAME
+    return Comparison(cookie, address, int(min(alike.any(axis=0).sum(), alike.any(axis=1).sum())))
+
+
+def _side(settings: Settings, site: Site, corpus: Corpus, owner: Ints) -> tuple[Side, Sparse]:
+    """Also returns each profile's page counts, scaled to unit length."""
+    sessions, _ = split_sessions(corpus.events, owner, settings.sessions.timeout)
+    evidence = Evidence.of(sessions, corpus.evidence.epoch, site.mining.half_life)
+    audiences = fresh_lesson(
+        sessions, evidence, structure_of(corpus.pages, site), site.mining
+    ).audiences
+    count, copies = len(audiences.ids), audiences.per_set()
+    apart = separation(audiences.space, audiences.of_set, count, copies)
+    visits = page_counts(audiences.space.sets, audiences.of_set, copies, count)
+    unit = visits.multiply(1 / np.sqrt(visits.power(2).sum(axis=1)).clip(min=1)).tocsr()
+    intra, inter = (
+        float(np.nan_to_num(d).sum() / max(count, 1)) for d in (apart.intra, apart.inter)
+    )
+    return Side(len(sessions), count, intra, inter), unit

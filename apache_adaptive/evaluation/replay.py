@@ -1,0 +1,124 @@
+"""Replaying a site's own log: train on the first 80% of sessions, and predict the rest."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from ..arrays import Floats
+from ..backend import open_store
+from ..config import MiningSettings, Settings, Site
+from ..errors import InputError
+from ..mining.corpus_cache import current_corpus
+from ..ranking.held_out_visits import Case, arrivals, cut_visits
+from ..ranking.ranker import PROFILE_ONLY_WEIGHTS, Ranker
+from ..ranking.site_structure import Structure, structure_of
+from ..ranking.training import fresh_lesson
+from ..ranking.usage_counts import Evidence
+from ..sessions import Sessions
+from .baselines import TOP, Method, simple_baselines
+
+OURS = "apache-adaptive"
+LEAST_SESSIONS = 20
+
+_MOST_CASES = 10_000
+_TRAINING_SHARE = 0.8
+_DISCOUNTS = 1 / np.log2(np.arange(2, TOP + 2))
+
+
+@dataclass(frozen=True)
+class Score:
+    """A mean, and half the width of its 95% confidence interval."""
+
+    mean: float
+    margin: float
+
+
+@dataclass(frozen=True)
+class Row:
+    """`coverage` is the share of the training pages that the method ever suggested."""
+
+    method: str
+    next: Score | None
+    rest: Score | None
+    returning: Score | None
+    coverage: float
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    training_sessions: int
+    cuts: int
+    arrivals: int
+    rows: tuple[Row, ...]
+
+
+def evaluate_site(settings: Settings, site: Site) -> Evaluation:
+    with closing(open_store(settings)) as store:
+        corpus = current_corpus(settings, site, store)
+    return evaluate(corpus.sessions, structure_of(corpus.pages, site), site.mining, _MOST_CASES)
+
+
+def evaluate(
+    sessions: Sessions,
+    structure: Structure,
+    settings: MiningSettings,
+    most_cases: int,
+    more_methods: Callable[[Sessions], Mapping[str, Method]] = lambda _: {},
+) -> Evaluation:
+    """Models see only the training sessions; a visitor's history, only their earlier visits."""
+    if len(sessions) < LEAST_SESSIONS:
+        raise InputError(f"{len(sessions)} sessions are too few to evaluate; import more logs")
+    rng = np.random.default_rng(0)
+    by_time = sessions.by_time()
+    split = int(_TRAINING_SHARE * len(sessions))
+    training, tested = sessions[np.sort(by_time[:split])], rng.permutation(by_time[split:])
+    cuts = list(islice(cut_visits(sessions, tested, rng), most_cases))
+    returns = list(islice(arrivals(sessions, tested), most_cases))
+
+    evidence = Evidence.of(training, int(training.start.max()), settings.half_life)
+    lesson = fresh_lesson(training, evidence, structure, settings)
+    model, known = lesson.model(), np.unique(training.pages)
+    methods = {
+        OURS: _method(Ranker(model, lesson.weights())),
+        "Profiles only": _method(Ranker(model, PROFILE_ONLY_WEIGHTS)),
+        **simple_baselines(training, len(structure.pages)),
+        **more_methods(training),
+    }
+    rows = tuple(_row(name, method, cuts, returns, set(known)) for name, method in methods.items())
+    return Evaluation(split, len(cuts), len(returns), rows)
+
+
+def _method(ranker: Ranker) -> Method:
+    return lambda case: [found.page for found in ranker.rank(case.visit, TOP, public_only=False)]
+
+
+def _row(
+    name: str, method: Method, cuts: Sequence[Case], returns: Sequence[Case], known: set[int]
+) -> Row:
+    at_cuts, at_arrivals = list(map(method, cuts)), list(map(method, returns))
+    return Row(
+        method=name,
+        next=_score(map(reciprocal_rank, at_cuts, (case.wanted[0] for case in cuts))),
+        rest=_score(map(ndcg, at_cuts, (case.wanted for case in cuts))),
+        returning=_score(map(ndcg, at_arrivals, (case.wanted for case in returns))),
+        coverage=len(known & set().union(*at_cuts, *at_arrivals)) / len(known),
+    )
+
+
+def reciprocal_rank(ranked: Sequence[int], wanted: int) -> float:
+    return 1 / (ranked.index(wanted) + 1) if wanted in ranked else 0.0
+
+
+def ndcg(ranked: Sequence[int], wanted: Sequence[int]) -> float:
+    gained = sum(_DISCOUNTS[rank] for rank, page in enumerate(ranked) if page in wanted)
+    return float(gained / _DISCOUNTS[: len(wanted)].sum())
+
+
+def _score(outcomes: Iterable[float]) -> Score | None:
+    values: Floats = np.fromiter(outcomes, float)
+    if len(values) < 2:
+        return None
+    return Score(float(values.mean()), float(1.96 * values.std(ddof=1) / np.sqrt(len(values))))

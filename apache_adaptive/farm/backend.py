@@ -1,0 +1,46 @@
+"""The farm's side of `backend.py`.
+
+The pipe consumer imports this module and must stay small, so what needs numpy is imported on use.
+"""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
+
+from ..config import Settings
+from ..logs.visitor_keys import VisitorKeys
+from . import heartbeats
+from .health import FarmHealth, farm_health
+from .spool_forwarder import Courier
+from .store import PostgresStore
+
+if TYPE_CHECKING:
+    from .coordinator import Member
+
+
+class Farm:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def open_store(self) -> PostgresStore:
+        return PostgresStore(self._settings.store)
+
+    def open_batch_writer(
+        self, keys: VisitorKeys, on_problem_change: Callable[[], None]
+    ) -> Courier:
+        return Courier(self._settings, keys.token(heartbeats.FINGERPRINT), on_problem_change)
+
+    def open_coordinator(
+        self, on_lead_change: Callable[[], None] | None = None
+    ) -> AbstractContextManager["Member"]:
+        from .coordinator import Member
+
+        return Member(self._settings, on_lead_change).serving()
+
+    def farm_health(self) -> FarmHealth:
+        return farm_health(self._settings)
+
+    def copy_sqlite_store(self, progress: Callable[[str, int], None]) -> None:
+        from .migration import copy_store
+
+        copy_store(self._settings, progress)

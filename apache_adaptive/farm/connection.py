@@ -1,0 +1,188 @@
+"""A connection that is made on demand, remade after a failure, and never waited on for long."""
+
+import select
+import threading
+from collections.abc import Generator, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.waiting import Ready, Wait
+
+from ..errors import StoreError
+from .schema import ensure_tables
+
+T = TypeVar("T")
+
+PATIENCE_SECONDS = 10.0
+
+_DEFAULTS = {
+    "connect_timeout": "4",
+    "fallback_application_name": "apache-adaptive",
+    "target_session_attrs": "read-write",
+    "keepalives_idle": "30",
+}
+# Today's partition outgrows its statistics, which would then make a scan look cheap. The
+# timeouts free the locks of a server that has vanished.
+_SESSION = """
+    SET search_path = adaptive;
+    SET client_encoding = 'UTF8';
+    SET default_transaction_isolation = 'read committed';
+    SET enable_seqscan = off;
+    SET jit = off;
+    SET lock_timeout = '10s';
+    SET idle_in_transaction_session_timeout = '20s';
+    SET tcp_keepalives_idle = 10;
+    SET tcp_keepalives_interval = 3;
+    SET tcp_keepalives_count = 3
+"""
+_BAD_URL = (
+    "store: the URL cannot be read; write postgresql://USER:PASSWORD@HOST/DATABASE, with any "
+    "@, / or % in the password as %40, %2F or %25"
+)
+
+
+class Session(psycopg.Connection[Any]):
+    """Gives up on a silent server. TCP's timeouts do not: a hung server's kernel still answers."""
+
+    patience = PATIENCE_SECONDS
+    timed_out = False
+
+    def wait(self, gen: Generator[Any, Any, T], *_: Any, **__: Any) -> T:
+        try:
+            wanted = next(gen)
+            while ready := self.ready(wanted, self.patience):
+                wanted = gen.send(ready)
+        except StopIteration as done:
+            return done.value
+        self.timed_out = True
+        self.pgconn.finish()
+        raise psycopg.OperationalError("no answer")
+
+    def ready(self, wanted: int, seconds: float) -> int:
+        poll = select.poll()
+        mask = select.POLLIN * bool(wanted & Wait.R) | select.POLLOUT * bool(wanted & Wait.W)
+        poll.register(self.pgconn.socket, mask)
+        for _, found in poll.poll(1000 * seconds):
+            can = Ready.R * bool(found & select.POLLIN) | Ready.W * bool(found & select.POLLOUT)
+            return can or wanted  # After an error, libpq finds out which by trying.
+        return 0
+
+    def row(self, query: str, *arguments: object) -> tuple[Any, ...]:
+        (row,) = self.rows(query, *arguments)
+        return row
+
+    def rows(self, query: str, *arguments: object) -> list[Any]:
+        return self.execute(query, arguments or None).fetchall()
+
+
+class Link:
+    """Threads take turns. Every failure is a StoreError, which never shows the password."""
+
+    def __init__(self, url: str) -> None:
+        self._parameters: dict[str, Any] = _DEFAULTS | _parsed(url)
+        host, port, name = (self._parameters.get(key, "") for key in ("host", "port", "dbname"))
+        self.where = f"postgresql://{host}{port and ':'}{port}/{name}"
+        self._session: Session | None = None
+        self._attempt: Future[Session] | None = None
+        self._turn = threading.RLock()
+
+    @contextmanager
+    def session(self, patience: float = PATIENCE_SECONDS) -> Iterator[Session]:
+        """Any exception ends the connection, and so its transaction and its locks."""
+        with self._turn:
+            session = None
+            try:
+                session = self._connected(patience)
+                session.patience = patience
+                yield session
+            except (psycopg.Error, TimeoutError) as error:
+                self._disconnect()
+                silent = isinstance(error, TimeoutError) or (session and session.timed_out)
+                reason = f"no answer in {patience:g} s" if silent else _first_line(error)
+                raise StoreError(f"{self.where}: {reason}") from None
+            except BaseException:
+                self._disconnect()
+                raise
+
+    @contextmanager
+    def transaction(self, patience: float = PATIENCE_SECONDS) -> Iterator[Session]:
+        with self.session(patience) as session:
+            session.execute("BEGIN")
+            yield session
+            session.execute("COMMIT")
+
+    def close(self) -> None:
+        with self._turn:
+            self._disconnect()
+            if attempt := self._attempt:
+                self._attempt = None
+                attempt.add_done_callback(_discard)
+
+    def _disconnect(self) -> None:
+        if self._session:
+            self._session.close()
+            self._session = None
+
+    def _connected(self, patience: float) -> Session:
+        """Connects in a thread, as neither DNS nor libpq can be told to give up so soon."""
+        if self._attempt and self._attempt.done():  # It outlasted the caller that started it.
+            attempt, self._attempt = self._attempt, None
+            self._session = None if attempt.exception() else attempt.result()
+        if self._session and self._session.ready(Wait.R, 0) and not _answers(self._session):
+            self._disconnect()
+        if self._session is None:
+            if self._attempt is None:
+                self._attempt = Future()
+                threading.Thread(target=self._connect, args=[self._attempt], daemon=True).start()
+            self._attempt.exception(patience)
+            attempt, self._attempt = self._attempt, None
+            self._session = attempt.result()
+        return self._session
+
+    def _connect(self, attempt: Future[Session]) -> None:
+        session = None
+        try:
+            session = Session.connect(autocommit=True, **self._parameters)
+            session.execute(_SESSION)
+            ensure_tables(session, self.where)
+        except Exception as error:
+            if session:
+                session.close()
+            is_known = isinstance(error, psycopg.Error | StoreError)
+            attempt.set_exception(error if is_known else StoreError(f"{self.where}: {error}"))
+        else:
+            attempt.set_result(session)
+
+
+def _discard(attempt: Future[Session]) -> None:
+    if not attempt.exception():
+        attempt.result().close()
+
+
+def _answers(session: Session) -> bool:
+    """A server that has gone away leaves its last words and the end of the stream to be read."""
+    try:
+        while session.ready(Wait.R, 0):
+            session.pgconn.consume_input()
+    except psycopg.OperationalError:
+        return False
+    return True
+
+
+def _parsed(url: str) -> dict[str, Any]:
+    """libpq quotes a URL that it cannot read, and takes a stray part of a password for a name."""
+    try:
+        parameters = conninfo_to_dict(url)
+    except (psycopg.Error, ValueError):
+        raise StoreError(_BAD_URL) from None
+    if any("@" in str(parameters.get(key)) for key in ("host", "port", "dbname")):
+        raise StoreError(_BAD_URL)
+    return parameters
+
+
+def _first_line(error: Exception) -> str:
+    """The later lines may quote a row."""
+    return " ".join(str(error).partition("\n")[0].split())

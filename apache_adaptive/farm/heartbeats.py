@@ -1,0 +1,63 @@
+"""Which servers use this database. Times come from its clock, so theirs need not agree."""
+
+import socket
+from dataclasses import dataclass
+
+from ..config import Settings
+from .connection import Session
+from .schema import Lock
+from .spool import Spool
+
+PIPE, MINER = "pipe", "miner"
+# The purpose of the token by which servers compare their secrets without revealing them.
+FINGERPRINT = "farm"
+
+_CHECK_IN = """
+    INSERT INTO servers VALUES (%s, %s, %s, %s, now(), pg_backend_pid())
+    ON CONFLICT (name, role) DO UPDATE
+    SET (secret, spooled, heard, backend)
+        = (excluded.secret, excluded.spooled, excluded.heard, excluded.backend)
+"""
+_REPORTS = f"""
+    SELECT name, role, secret, spooled, extract(epoch FROM now() - heard)::float,
+        role = '{MINER}' AND backend IN (
+            SELECT pid FROM pg_locks
+            WHERE locktype = 'advisory' AND classid = {Lock.LEADER} AND granted
+                AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+        )
+    FROM servers WHERE heard > now() - interval '1 day'
+    ORDER BY name, heard
+"""
+
+
+@dataclass(frozen=True)
+class Report:
+    """The last word from one server's pipe or miner, `age` seconds ago."""
+
+    server: str
+    role: str
+    fingerprint: str
+    spooled: int
+    age: float
+    leads: bool
+
+
+def server_name(settings: Settings) -> str:
+    """One host may run several."""
+    return f"{socket.gethostname()}:{settings.state_dir}"
+
+
+def check_in(session: Session, settings: Settings, role: str, fingerprint: str) -> None:
+    spooled = Spool(settings.state_dir).size()
+    session.execute(_CHECK_IN, [server_name(settings), role, fingerprint, spooled])
+
+
+def check_out(session: Session, settings: Settings) -> None:
+    """A pipe that is still running checks in again."""
+    query = "DELETE FROM servers WHERE name = %s OR heard < now() - interval '1 day'"
+    session.execute(query, [server_name(settings)])
+
+
+def reports(session: Session) -> list[Report]:
+    """By server, oldest first."""
+    return [Report(*row) for row in session.rows(_REPORTS)]

@@ -1,0 +1,1 @@
+"""What `status` and `doctor` know of the state of each part."""

@@ -1,0 +1,114 @@
+"""The state of one site's snapshots and leases."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..config import Settings, Site
+from ..crawler.catalogue import CATALOGUE_FILE
+from ..crawler.catalogue_file import catalogue_is_damaged
+from ..errors import SnapshotError
+from ..mining.corpus_file import corpus_is_damaged
+from ..mining.erasure import CORPUS_FILE
+from ..mining.status import last_run, service_is_running
+from ..snapshots.site import SiteManifest, SiteSnapshots
+from ..snapshots.usage import Snapshots
+from ..snapshots.visibility import CLOSED, Visibility, current_visibility
+from ..store import Store
+from ..units import HOUR, MINUTE, SECOND_US
+
+_STALE_AFTER = 30 * MINUTE
+# The crawler publishes at least hourly.
+_CRAWLER_SILENT = 2 * HOUR
+_START = "`systemctl start apache-adaptive`"
+_REMADE = "the service makes it again by itself, and so does `apache-adaptive mine`"
+
+
+@dataclass(frozen=True)
+class SiteHealth:
+    """Times are seconds since 1970."""
+
+    name: str
+    last_view: float | None
+    snapshot_made: float | None
+    sessions: int
+    profiles: int
+    public_pages: int
+    lapsed_pages: int
+
+
+def site_health(settings: Settings, site: Site, store: Store, warnings: list[str]) -> SiteHealth:
+    """Adds to `warnings`."""
+    viewed, visibility = store.last_view(site.name), current_visibility(settings, site)
+    found = [*_damage(settings, site), *_crawl_warnings(settings, site, visibility)]
+    try:
+        manifest = Snapshots(settings.site_dir(site.name)).latest_manifest()
+    except SnapshotError as error:
+        manifest = None
+        found.append(str(error))
+    if manifest and (viewed or 0) > manifest.newest_view:
+        # After a quiet spell the first new view is unmined for a moment, which is not staleness.
+        mined = max(manifest.made, last_run(settings, site))
+        if abs(time.time() - mined) > _STALE_AFTER:
+            found.append(f"the snapshot is stale; start the miner with {_START}")
+    warnings += (f"{site.name}: {text}" for text in dict.fromkeys(found))
+    return SiteHealth(
+        name=site.name,
+        last_view=None if viewed is None else viewed / SECOND_US,
+        snapshot_made=manifest.made if manifest else None,
+        sessions=manifest.sessions if manifest else 0,
+        profiles=len(manifest.profiles.profiles) if manifest else 0,
+        public_pages=int(visibility.shown.sum()),
+        lapsed_pages=visibility.lapsed_count,
+    )
+
+
+def _damage(settings: Settings, site: Site) -> Iterator[str]:
+    folder = settings.site_dir(site.name)
+    for snapshots in (SiteSnapshots(folder), Snapshots(folder)):
+        try:
+            snapshots.check()
+        except SnapshotError as error:
+            yield str(error)
+    if catalogue_is_damaged(folder):
+        yield f"{folder / CATALOGUE_FILE} is damaged; {_REMADE}"
+    if corpus_is_damaged(folder):
+        yield f"{folder / CORPUS_FILE} is damaged; {_REMADE}"
+
+
+def _crawl_warnings(settings: Settings, site: Site, visibility: Visibility) -> Iterator[str]:
+    if not site.origin or not (visibility.snapshot or last_run(settings, site)):
+        return
+    if visibility.objection not in (None, CLOSED):
+        yield str(visibility.objection)
+    if not visibility.snapshot:
+        return
+    manifest, lapsed = visibility.snapshot.manifest, visibility.lapsed_count
+    if manifest.problem and manifest.problem != CLOSED:
+        yield manifest.problem
+    if _is_silent(manifest) and service_is_running(settings):
+        yield "the crawler has published nothing for hours; see `journalctl -u apache-adaptive`"
+    if lapsed:
+        pages = f"{lapsed:,} of {len(visibility.pages.names):,} pages"
+        yield (
+            f"the lease has lapsed on {pages}: they are not shown until a fetch confirms them; "
+            f"{_remedy_for_lapses(settings, manifest, lapsed)}"
+        )
+
+
+def _is_silent(manifest: SiteManifest) -> bool:
+    return abs(time.time() - manifest.made.wall) > _CRAWLER_SILENT
+
+
+def _remedy_for_lapses(settings: Settings, manifest: SiteManifest, lapsed: int) -> str:
+    if _is_silent(manifest) and not service_is_running(settings):
+        return f"start the service with {_START}"
+    if manifest.problem:
+        return "first mend the crawl's other problem"
+    if 2 * manifest.failing >= lapsed:
+        return f"mend or exclude those that give errors ({manifest.failure})"
+    setting = "crawl.share" if service_is_running(settings) else "crawl.budget"
+    return (
+        f"if this lasts, raise {setting}, lower any Crawl-delay in robots.txt, or crawl less with "
+        "pages.exclude"
+    )

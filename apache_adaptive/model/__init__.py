@@ -1,1 +1,0 @@
-"""Session similarity, profiles, ranking, and the snapshot that holds them."""

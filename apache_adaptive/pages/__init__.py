@@ -1,0 +1,1 @@
+"""What a page is called, and what its HTML says."""

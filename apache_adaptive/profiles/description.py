@@ -1,0 +1,119 @@
+"""The paper's tables for each audience: label, cardinality, prefixes and cohesion."""
+
+from collections.abc import Callable, Sequence
+from urllib.parse import unquote
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Sparse, largest, sparse_matrix
+from ..clustering import separation
+from .fitting import Audiences
+from .profile import Prefix, Profile, Profiles
+from .url_tree import UrlTree
+
+_PREFIXES = 6
+_LEAST_DEGREE = 0.05
+_LABEL_PART = 44
+
+
+def page_counts(sets: Sparse, audience: Ints, weights: Floats, count: int) -> Sparse:
+    """(audiences, pages): the summed weight of the sets that have each page."""
+    rows = np.flatnonzero(audience >= 0)
+    members = sparse_matrix((weights[rows], (audience[rows], rows)), (count, len(audience)))
+    return members @ sets
+
+
+def describe(
+    audiences: Audiences,
+    names: Sequence[str],
+    tree: UrlTree,
+    title_of: Callable[[str], str | None],
+    similarity: str,
+    next_id: int,
+) -> Profiles:
+    """`title_of` gives None for a page that a label must not name. Largest profile first."""
+    count, copies = len(audiences.ids), audiences.per_set()
+    visits = page_counts(audiences.space.sets, audiences.of_set, copies, count)
+    apart = separation(audiences.space, audiences.of_set, count, copies)
+    medoids, inter = audiences.medoid_sets, apart.inter
+    labels = label_all(visits, names, title_of)
+    profiles = tuple(
+        Profile(
+            id=int(audiences.ids[at]),
+            label=labels[at] or f"Profile {audiences.ids[at]}",
+            sessions=round(apart.sizes[at]),
+            urls=visits[at].nnz,
+            intra=round(float(apart.intra[at]), 4),
+            inter=None if np.isnan(inter[at]) else round(float(inter[at]), 4),
+            sampled=apart.sampled[at],
+            medoid=tuple(sorted(names[page] for page in medoids[at].indices)),
+            prefixes=top_prefixes(visits[at] / max(apart.sizes[at], 1), tree),
+        )
+        for at in largest(apart.sizes, count)
+    )
+    return Profiles(
+        profiles=profiles,
+        unassigned=int((audiences.of_session < 0).sum()),
+        similarity=similarity,
+        objective=audiences.objective,
+        baseline=audiences.baseline,
+        next_id=max(next_id, int(audiences.ids.max(initial=0)) + 1),
+    )
+
+
+def top_prefixes(per_session: Sparse, tree: UrlTree) -> tuple[Prefix, ...]:
+    """per_session: (1, pages). A prefix that only leads to one longer prefix is left out."""
+    under = per_session @ tree.ancestors
+    nodes, degrees = under.indices, under.data
+    best_child = np.zeros(len(tree.parent))
+    np.maximum.at(best_child, tree.parent[nodes], degrees)
+    telling = (best_child[nodes] < degrees * 0.999) | (tree.parent[nodes] == 0)
+    nodes, degrees = nodes[telling], degrees[telling]
+    found = [
+        Prefix(_spelled(tree.prefixes[nodes[at]], best_child[nodes[at]] > 0), float(degrees[at]))
+        for at in largest(degrees, _PREFIXES)
+    ]
+    found.append(Prefix("/", float(per_session.data[tree.depth[per_session.indices] == 0].sum())))
+    found.sort(key=lambda each: -each.degree)
+    return tuple(
+        Prefix(each.prefix, round(each.degree, 3))
+        for at, each in enumerate(found[:_PREFIXES])
+        if each.degree >= _LEAST_DEGREE or (at == 0 and each.degree)
+    )
+
+
+def _spelled(prefix: str, has_children: bool) -> str:
+    return ("/" if prefix.startswith("?") else "") + prefix + ("/" if has_children else "")
+
+
+def label_all(
+    visits: Sparse, names: Sequence[str], title_of: Callable[[str], str | None]
+) -> list[str]:
+    """Each audience is named after the pages that it visits most and other audiences least."""
+    overall = np.asarray(visits.sum(axis=0)).ravel()
+    labels: list[str] = []
+    for row in visits:
+        typical = row.data**2 / overall[row.indices]
+        ranked = [(names[row.indices[at]], typical[at]) for at in largest(typical, 12)]
+        titled = [(title, score) for name, score in ranked if (title := title_of(name))]
+        parts = [_cut(title) for title, score in titled if score >= 0.3 * titled[0][1]]
+        labels.append(_joined(list(dict.fromkeys(parts))[:2]))
+    return labels
+
+
+def path_as_title(name: str) -> str:
+    return unquote(name) if unquote(name).isprintable() else name
+
+
+def _cut(title: str) -> str:
+    if title.startswith("/") or len(title) <= _LABEL_PART:
+        return title
+    return title[: _LABEL_PART - 1].rstrip() + "…"
+
+
+def _joined(parts: list[str]) -> str:
+    """A second path is written without the folder that it shares with the first."""
+    if len(parts) == 2 and parts[0].startswith("/"):
+        folder = parts[0][: parts[0].rindex("/") + 1]
+        parts[1] = (parts[1].removeprefix(folder) if folder != "/" else "") or parts[1]
+    return ", ".join(parts)

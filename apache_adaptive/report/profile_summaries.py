@@ -1,0 +1,101 @@
+"""Describing each profile by what several of its visitors have in common."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from ..arrays import Ints, Sparse, bounds_of, largest, run_starts
+from ..profiles.description import label_all, top_prefixes
+from ..profiles.url_tree import UrlTree
+from ..sessions import Sessions
+from ..units import SECOND_US
+from .contents import PageShare, Portrait
+from .counting import Tally, count_visitors
+from .membership import Membership
+from .navigation import HasLink, missing_links, typical_path
+from .page_names import Names
+from .timeline import trend
+
+_TOP_PAGES, _DOORS = 6, 3
+
+
+@dataclass(frozen=True)
+class Backdrop:
+    """What the profiles are described against. `given` holds the operator's names, by id."""
+
+    names: Names
+    tree: UrlTree
+    has_link: HasLink
+    given: Mapping[int, str]
+    halfway: int
+
+
+class _Members:
+    """One profile's sessions, without reloads. `seen` tallies the pages that may be named."""
+
+    def __init__(self, sessions: Sessions, names: Names) -> None:
+        self._names, self.views = names, len(sessions.pages)
+        own = self.sessions = sessions.keeping(run_starts(sessions.session_of_view, sessions.pages))
+        self.firsts = np.sort(
+            np.unique(own.session_of_view << 32 | own.pages, return_index=True)[1]
+        )
+        self.seen = self.pages_at(self.firsts)
+
+    def pages_at(self, views: Ints) -> Tally:
+        own = self.sessions
+        tally = Tally.of(own.pages[views], own.visitor[own.session_of_view[views]])
+        return tally[self._names.allowed[tally.keys]].shared_by(self._names.least)
+
+    def top(self, pages: Tally, count: int) -> tuple[PageShare, ...]:
+        best = pages[largest(pages.counts.astype(float), count)]
+        return tuple(
+            PageShare(self._names.page(page), sessions, sessions / len(self.sessions))
+            for page, sessions in zip(best.keys.tolist(), best.counts.tolist(), strict=True)
+        )
+
+
+def portraits(
+    sessions: Sessions, membership: Membership, backdrop: Backdrop
+) -> tuple[Portrait, ...]:
+    names, apart = backdrop.names, membership.apart
+    groups = [
+        _Members(sessions[np.flatnonzero(membership.of_session == at)], names)
+        for at in range(len(membership.ids))
+    ]
+    visits = _as_rows([members.seen for members in groups], len(names.paths))
+    labels, inter = label_all(visits, names.paths, names.title_of), apart.inter
+    later = int((sessions.start / SECOND_US > backdrop.halfway).sum())
+    halves = (len(sessions) - later, later)
+
+    def portrait(at: int, members: _Members) -> Portrait:
+        own, number = members.sessions, int(membership.ids[at])
+        return Portrait(
+            id=number,
+            label=backdrop.given.get(number) or labels[at] or f"Profile {number}",
+            sessions=len(own),
+            visitors=count_visitors(own.visitor),
+            share=len(own) / len(sessions),
+            trend=trend(own, backdrop.halfway, halves, names.least),
+            pages_per_session=members.views / len(own),
+            single_page=float((own.length == 1).mean()),
+            top_pages=members.top(members.seen, _TOP_PAGES),
+            entry_pages=members.top(members.pages_at(own.bounds[:-1]), _DOORS),
+            exit_pages=members.top(members.pages_at(own.bounds[1:] - 1), _DOORS),
+            typical_path=typical_path(own, names),
+            missing_links=missing_links(own, members.firsts, names, backdrop.has_link),
+            prefixes=top_prefixes(visits[at] / len(own), backdrop.tree),
+            intra=round(float(apart.intra[at]), 4),
+            inter=None if np.isnan(inter[at]) else round(float(inter[at]), 4),
+            distances=tuple(apart.between[at].round(3).tolist()),
+        )
+
+    return tuple(portrait(at, members) for at, members in enumerate(groups))
+
+
+def _as_rows(tallies: list[Tally], page_count: int) -> Sparse:
+    counts = np.concatenate([tally.counts for tally in tallies]).astype(np.float64)
+    pages = np.concatenate([tally.keys for tally in tallies])
+    bounds = bounds_of(np.array([len(tally.keys) for tally in tallies]))
+    return sparse.csr_matrix((counts, pages, bounds), (len(tallies), page_count))

@@ -1,0 +1,27 @@
+"""Sessions as lines of JSON."""
+
+import json
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..config import Settings, Site
+from ..pages.names import PageRules
+from ..store import Store
+from .events import Vocabulary, read_events, without_excluded
+from .splitting import owners, split_sessions
+
+
+def session_lines(settings: Settings, store: Store, site: Site) -> Iterator[tuple[int, str]]:
+    """Each with its start time, in order."""
+    store.check()
+    pages = Vocabulary()
+    events = read_events(store, site.name, pages, store.revisions().get(site.name, {}))
+    events = without_excluded(events, pages, PageRules(site.pages, settings.mount))
+    sessions, _ = split_sessions(events, owners(events), settings.sessions.timeout)
+    sessions = sessions[sessions.by_time()]
+    stamps = np.datetime_as_string(sessions.start.astype("datetime64[us]"), "s", "UTC")
+    name, quoted = json.dumps(site.name), list(map(json.dumps, pages.names))
+    for at, start in enumerate(sessions.start.tolist()):
+        viewed = ", ".join(quoted[page] for page in sessions.pages_of(at))
+        yield start, f'{{"site": {name}, "start": "{stamps[at]}", "pages": [{viewed}]}}\n'

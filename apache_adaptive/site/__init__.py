@@ -1,1 +1,0 @@
-"""What a stranger sees: the crawl, public or not, titles, snippets and the text index."""

@@ -1,0 +1,1 @@
+"""What the crawler and the miner publish, and the handler reads."""

@@ -1,0 +1,53 @@
+"""In format 1, the miner's snapshot also held the crawl. That serves until the crawler has run."""
+
+import json
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import SnapshotError
+from ..system.clock import Moment
+from .packed_strings import Texts
+from .public_pages import PublicPages
+from .site import INDEX_FILE, SiteManifest, SiteSnapshot
+from .storage import MANIFEST_FILE, SnapshotStorage, reading
+
+
+def site_snapshot_from_format_1(site_dir: Path) -> SiteSnapshot | None:
+    """From the newest of that format. An older one may list a page that has been withdrawn."""
+    with suppress(SnapshotError, sqlite3.Error):
+        for folder in SnapshotStorage(site_dir / "snapshots", kept=0).folders():
+            with reading(folder):
+                fields = json.loads((folder / MANIFEST_FILE).read_bytes())
+                if fields["format"] == 1:
+                    return _read(folder, fields["made"], fields["excluded"], fields["problem"])
+    return None
+
+
+def _read(folder: Path, made: float, excluded: list[str], problem: str | None) -> SiteSnapshot:
+    uri = f"{(folder / INDEX_FILE).absolute().as_uri()}?mode=ro&immutable=1"
+    with closing(sqlite3.connect(uri, uri=True)) as index:
+        facts = dict(index.execute("SELECT * FROM facts"))
+    with np.load(folder / "model.npz") as arrays:
+        text, numbers = json.loads(arrays["text"].tobytes()), arrays["public_numbers"].tolist()
+        pages = PublicPages(
+            names=[text["names"][number] for number in numbers],
+            titles=Texts(arrays["title_bounds"], arrays["titles"]),
+            snippets=Texts(arrays["snippet_bounds"], arrays["snippets"]),
+            ids=arrays["ids"].tolist(),
+            confirmed=np.full(len(numbers), made),
+        )
+    manifest = SiteManifest(
+        id=f"format 1, made {made}",
+        made=Moment(made, "", 0),
+        origin=facts["origin"],
+        excluded=tuple(excluded),
+        version="format 1",
+        reached="proof" in facts,
+        proven=text["findings"]["proven"],
+        closed=text["findings"]["closed"],
+        problem=problem,
+    )
+    return SiteSnapshot(manifest, pages, folder)

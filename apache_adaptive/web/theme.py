@@ -1,0 +1,87 @@
+"""A site's templates, header and footer. A broken override gives way to the built-in one."""
+
+import logging
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, Template
+from markupsafe import Markup
+
+from ..config import Settings, Site
+from ..ranking.recommender import Advice
+
+_REMEMBERED_ENTRIES = 20_000
+_BUILT_IN = Path(__file__).with_name("templates")
+
+log = logging.getLogger(__name__)
+
+
+class Look:
+    def __init__(self, settings: Settings, site: Site) -> None:
+        appearance = site.appearance
+        self._files = (appearance.header, appearance.footer, appearance.templates)
+        self.words = appearance.words
+        self.stamp = self.current_stamp()
+        header, footer = _read(appearance.header), _read(appearance.footer)
+        self._shared = {
+            "mount": settings.mount,
+            "words": appearance.words,
+            "language": appearance.language,
+            "header": header,
+            "footer": footer,
+            "header_opens_document": bool(re.search(r"(?i)<(!doctype|html|body)\b", header)),
+            "header_has_main": bool(re.search(r"(?i)<main\b", header)),
+            "home": site.suggestions.default_url or "/",
+        }
+        self._built_in = _environment(_BUILT_IN)
+        self._own = _environment(*filter(None, [appearance.templates]), _BUILT_IN)
+        self._templates: dict[str, Template] = {}
+        # The same few entries appear on most visitors' pages.
+        self._entry = lru_cache(_REMEMBERED_ENTRIES)(self._render_entry)
+
+    def current_stamp(self) -> list[int]:
+        """Changes when any of the operator's files does."""
+        header, footer, templates = self._files
+        try:
+            files = [header, footer, *(templates.iterdir() if templates else ())]
+            return [file.stat().st_mtime_ns for file in files if file]
+        except OSError:
+            return []
+
+    def entries(self, name: str, pages: Iterable[Advice]) -> Markup:
+        """Each page through the template `name`."""
+        return Markup("\n".join([self._entry(name, *advice[:4]) for advice in pages]))
+
+    def _render_entry(self, name: str, path: str, title: str, snippet: str, reason: str) -> str:
+        return self.render(name, path=path, title=title, snippet=snippet, reason=reason)
+
+    def render(self, name: str, **values: object) -> str:
+        values |= self._shared
+        try:
+            if name not in self._templates:
+                self._templates[name] = self._own.get_template(name)
+            return self._templates[name].render(values)
+        except Exception as error:
+            log.error("template %s: %s; the built-in one is used", name, error)
+            self._templates[name] = self._built_in.get_template(name)
+            return self._templates[name].render(values)
+
+
+def _environment(*folders: Path) -> Environment:
+    return Environment(
+        loader=FileSystemLoader(folders, "utf-8-sig"),
+        autoescape=True,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+
+def _read(file: Path | None) -> Markup:
+    try:
+        return Markup(file.read_text("utf-8-sig", "replace") if file else "")
+    except OSError as error:
+        log.error("%s: cannot be read: %s", file, error.strerror)
+        return Markup()

@@ -1,0 +1,123 @@
+"""From sessions to audiences and suggestions."""
+
+import random
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from apache_adaptive.config import MiningSettings
+from apache_adaptive.evaluation.replay import OURS, evaluate, ndcg, reciprocal_rank
+from apache_adaptive.profiles.similarity_choice import choose_similarity
+from apache_adaptive.profiles.url_tree import UrlTree
+from apache_adaptive.ranking.features import Visit
+from apache_adaptive.ranking.ranker import BUILT_IN_WEIGHTS, Ranker, Reason
+from apache_adaptive.ranking.site_structure import Structure
+from apache_adaptive.ranking.training import fresh_lesson
+from apache_adaptive.ranking.usage_counts import Evidence
+from apache_adaptive.snapshots.public_pages import PublicPages
+from apache_adaptive.units import DAY
+from tests.planted_profiles import LAYOUTS, adjusted_rand, as_sessions, planted
+
+
+def structure(pages):
+    return Structure(pages, UrlTree(pages.names), PublicPages(), sparse.csr_matrix((0, 0)), 3)
+
+
+def lesson_from(visits, visitors=None, **settings):
+    sessions, pages = as_sessions(visits, visitors)
+    evidence = Evidence.of(sessions, int(sessions.start.max()), 14 * DAY)
+    return fresh_lesson(sessions, evidence, structure(pages), MiningSettings(**settings))
+
+
+def ranking(lesson, current=(), history=()):
+    pages = lesson.structure.pages
+    visit = Visit([pages[name] for name in current], [[pages[name] for name in v] for v in history])
+    ranked = Ranker(lesson.model(), BUILT_IN_WEIGHTS).rank(visit, 10, public_only=False)
+    return [(pages.names[each.page], each.reason) for each in ranked]
+
+
+@pytest.mark.parametrize("noise", [0, 0.3])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_planted_audiences_are_recovered_with_their_count(layout, noise):
+    visits, truth = planted(layout, noise=noise, seed=7)
+    lesson = lesson_from(visits)
+    found = lesson.audiences
+    nearest = found.space.between(found.set_of_session, found.medoids).argmin(axis=1)
+    assert len(found.ids) == 6
+    assert adjusted_rand(truth[truth >= 0], nearest[truth >= 0]) >= 0.9
+    expected = "path" if layout in ("folders", "nested") else "usage"
+    covisits = lesson.evidence.later.matrix(len(lesson.structure.pages))
+    assert choose_similarity("auto", lesson.structure.tree, covisits) == expected
+
+
+def test_the_papers_algorithm_is_selectable():
+    visits, truth = planted("folders")
+    found = lesson_from(visits, algorithm="fcmdd", clusters=6, trim=0).audiences
+    assert adjusted_rand(truth, found.of_session) >= 0.9
+
+
+@pytest.mark.parametrize("similarity", ["path", "usage"])
+@pytest.mark.parametrize(("visits", "count"), [([["/a/"]] * 50, 1), ([["/a/"], ["/b/", "/c/"]], 2)])
+def test_identical_sessions_and_fewer_sessions_than_clusters(visits, count, similarity):
+    lesson = lesson_from(visits, clusters=25, fuzzifier=1, similarity=similarity)
+    assert len(lesson.audiences.ids) == count and np.isfinite(lesson.weights()).all()
+
+
+def test_evidence_can_be_updated_exactly():
+    visits, _ = planted("flat", sessions=200)
+    sessions, _ = as_sessions(visits, [number // 3 for number in range(200)])
+    changed, early = sessions.visitor % 5 == 0, np.arange(200) % 3 == 0
+
+    def evidence(part):
+        return Evidence.of(part, int(sessions.start.max()), DAY)
+
+    updated = evidence(sessions).replacing(sessions[changed], sessions[changed & early])
+    for ours, direct in zip(
+        updated.tables(), evidence(sessions[~changed | early]).tables(), strict=True
+    ):
+        assert (ours.support == direct.support).all()
+        assert (ours.keys == direct.keys).all() and ours.values == pytest.approx(direct.values)
+
+
+def test_each_kind_of_evidence_gives_its_own_reason():
+    visits = [["/a/1", "/b/2"]] * 20 + [["/top"]] * 40 + [["/c/3"], ["/c/4"], ["/d/5"]]
+    lesson = lesson_from(visits, clusters=1)
+    assert ranking(lesson)[0] == ("/top", Reason.POPULAR)
+    assert ranking(lesson, ["/a/1"])[0] == ("/b/2", Reason.FOLLOWS)
+    assert ranking(lesson, ["/c/3"])[0] == ("/c/4", Reason.NEARBY)
+    assert ranking(lesson, history=[["/d/5"]] * 4)[0] == ("/d/5", Reason.RETURNING)
+    assert not {"/a/1", "/top"} & {page for page, _ in ranking(lesson, ["/top", "/a/1"])}
+
+
+def test_one_visitor_cannot_push_a_page_up():
+    visits = [["/a/", "/a/good"]] * 3 + [["/a/", "/a/spam"] * 20] * 200
+    lesson = lesson_from(visits, [1, 2, 3] + [9] * 200)
+    for current in ([], ["/a/"]):
+        pages = [page for page, _ in ranking(lesson, current)]
+        assert pages.index("/a/good") < pages.index("/a/spam")
+
+
+def test_metrics():
+    assert (reciprocal_rank([5, 6, 7], 7), reciprocal_rank([5], 7)) == (1 / 3, 0)
+    assert ndcg([5, 6, 7], [7, 5]) == pytest.approx(1.5 / (1 + 1 / np.log2(3)))
+
+
+def scores(visits, visitors=None):
+    sessions, pages = as_sessions(visits, visitors)
+    return {
+        row.method: row for row in evaluate(sessions, structure(pages), MiningSettings(), 999).rows
+    }
+
+
+def test_ranking_learns_what_the_last_page_alone_cannot_tell():
+    rng = random.Random(0)
+    rows = scores(
+        [[f"/from/{n}", "/hub", f"/to/{n}"] for n in (rng.randrange(20) for _ in range(900))]
+    )
+    assert rows[OURS].next.mean > 0.95 and rows["Markov"].next.mean < 0.7
+
+
+def test_evaluation_does_not_see_the_future():
+    rows = scores([["/old/1", "/old/2"]] * 80 + [["/new1", "/new2"]] * 20)
+    assert {row.next.mean for row in rows.values()} == {0}
