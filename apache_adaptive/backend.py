@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from .config import Settings, Site
 from .errors import ConfigError
-from .store import Parcel, Store
+from .store import EventBatch, Store
 from .store.interface import BatchWriter
 from .store.sqlite import SqliteStore
 
@@ -97,8 +97,8 @@ class _DirectWriter:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def write(self, batch: Parcel) -> None:
-        batch.put_in(self._store)
+    def write(self, batch: EventBatch) -> None:
+        batch.write_to(self._store)
 
     def close(self) -> None:
         self._store.close()

@@ -16,13 +16,13 @@ from apache_adaptive.backend import open_store
 from apache_adaptive.config import UNNAMED_SITE, MiningSettings, Settings
 from apache_adaptive.logs.formats import NICKNAMES
 from apache_adaptive.mining.corpus import Corpus
-from apache_adaptive.mining.miner import Plan, mine
-from apache_adaptive.profiles.fitting import find_audiences
+from apache_adaptive.mining.miner import MiningOptions, mine
+from apache_adaptive.profiles.fitting import fit_profiles
 from apache_adaptive.profiles.path_similarity import PathSimilarity
 from apache_adaptive.profiles.profile import Profiles
 from apache_adaptive.profiles.session_distance import SessionSpace, page_sets
 from apache_adaptive.profiles.url_tree import UrlTree
-from apache_adaptive.snapshots.usage import Manifest
+from apache_adaptive.snapshots.usage import UsageManifest
 from apache_adaptive.units import DAY_US
 from tests.logs_by_hand import line
 from tests.planted_profiles import planted
@@ -43,7 +43,7 @@ def _beside_fasterpam(nasa: Corpus) -> Iterator[list[str]]:
         for _ in range(3):
             started = time.perf_counter()
             similarity = PathSimilarity(UrlTree(pages.names))
-            found = find_audiences(some, pages, similarity, _PAPER, Profiles(), False)
+            found = fit_profiles(some, pages, similarity, _PAPER, Profiles(), False)
             times.append(time.perf_counter() - started)
         space = SessionSpace(page_sets(some.pages, some.bounds, len(pages)), similarity)
         matrix = space.between(np.arange(count), np.arange(count))
@@ -98,8 +98,8 @@ def _replay(nasa: Corpus, folder: Path, mining: MiningSettings) -> list[str]:
     shutil.rmtree(settings.state_dir, ignore_errors=True)
     with closing(open_store(settings)) as store:
 
-        def run(full: bool) -> Manifest:
-            return mine(settings, site, store, Plan(full)).manifest
+        def run(full: bool) -> UsageManifest:
+            return mine(settings, site, store, MiningOptions(full)).manifest
 
         for hour in np.unique(events.time // _HOUR):
             rows = zip(

@@ -12,7 +12,7 @@ with atheris.instrument_imports(include=["apache_adaptive"]):
     from apache_adaptive.crawler.robots_txt import RobotsTxt
     from apache_adaptive.errors import InputError
     from apache_adaptive.logs.formats import NICKNAMES, compile_format, pipe_format, usual_format
-    from apache_adaptive.logs.parser import Reader
+    from apache_adaptive.logs.parser import LogParser
     from apache_adaptive.pages.names import PageRules
     from apache_adaptive.search.query import Query
 
@@ -22,7 +22,7 @@ from tests.logs_by_hand import FIREFOX, line
 
 FOLDER = tempfile.TemporaryDirectory()
 SETTINGS = Settings(state_dir=Path(FOLDER.name), pages=PageSettings(keep_query=("id",)))
-READERS = [Reader(SETTINGS, layout, "site") for layout in (usual_format(), pipe_format())]
+READERS = [LogParser(SETTINGS, layout, "site") for layout in (usual_format(), pipe_format())]
 RULES = PageRules(SETTINGS.pages, "/adaptive")
 INDEX = sqlite3.connect(":memory:")
 INDEX.execute("CREATE VIRTUAL TABLE words USING fts5(body, tokenize = 'porter ascii')")
@@ -33,7 +33,7 @@ PIPED += f"GET /adaptive/x?page=/ HTTP/1.1\t{FIREFOX}\t-\techo"
 def log_format(text: str) -> None:
     layout, _, sample = text.partition("\n")
     with suppress(InputError):
-        Reader(SETTINGS, compile_format(layout), "site").read(sample)
+        LogParser(SETTINGS, compile_format(layout), "site").read(sample)
 
 
 def log_line(text: str) -> None:

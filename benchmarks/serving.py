@@ -15,10 +15,10 @@ from apache_adaptive.admin.private_apache import unprivileged_runtime
 from apache_adaptive.backend import open_store
 from apache_adaptive.config import load_settings
 from apache_adaptive.crawler.catalogue import Catalogue
-from apache_adaptive.crawler.page_checker import State, Verdict
+from apache_adaptive.crawler.page_checker import FetchResult, PageState
 from apache_adaptive.logs.visitor_keys import VisitorKeys
 from apache_adaptive.pages.extraction import Content
-from apache_adaptive.snapshots.usage import Snapshots
+from apache_adaptive.snapshots.usage import UsageSnapshots
 from apache_adaptive.units import DAY_US, SECOND_US, now_us
 from tests.logs_by_hand import FIREFOX, eventually
 from tests.rig import SITE, Rig, html, open_folder
@@ -150,11 +150,13 @@ def _populate(rig: Rig, pages: int, sessions: int) -> None:
             )
     with closing(Catalogue(settings.site_dir(SITE))) as catalogue:
         entries = [catalogue.add(name) for name in page_names(pages)]
-        catalogue.record(catalogue.add("/"), Verdict(State.OPEN, (), Content("Home")), entries[:30])
+        catalogue.record(
+            catalogue.add("/"), FetchResult(PageState.OPEN, (), Content("Home")), entries[:30]
+        )
         for at, entry in enumerate(entries):
             text = f"A simulated page, number {at}, with a snippet of the usual length. " * 2
-            verdict = Verdict(State.OPEN, (), Content(f"The title of page {at}", text))
-            catalogue.record(entry, verdict, entries[20 * at + 30 : 20 * at + 50])
+            result = FetchResult(PageState.OPEN, (), Content(f"The title of page {at}", text))
+            catalogue.record(entry, result, entries[20 * at + 30 : 20 * at + 50])
             catalogue.update(entry, checked=time.time(), confirmed=time.time())
         catalogue.commit()
 
@@ -162,7 +164,7 @@ def _populate(rig: Rig, pages: int, sessions: int) -> None:
 @contextmanager
 def swapping_snapshots(rig: Rig) -> Iterator[None]:
     """Publishes the snapshot again every two seconds."""
-    snapshots, stop = Snapshots(rig.state / "sites" / SITE), threading.Event()
+    snapshots, stop = UsageSnapshots(rig.state / "sites" / SITE), threading.Event()
 
     def swap() -> None:
         while not stop.wait(2):

@@ -158,7 +158,9 @@ class Soak:
             ([minute, *row.values()] for minute, row in zip(minutes, rows, strict=False)),
         )
         table(
-            "Counts", ["", "count"], ([name, f"{n:,}"] for name, n in sorted(self.counts.items()))
+            "CountTable",
+            ["", "count"],
+            ([name, f"{n:,}"] for name, n in sorted(self.counts.items())),
         )
         return rows
 

@@ -15,12 +15,12 @@ from apache_adaptive.evaluation.replay import OURS, Evaluation, evaluate
 from apache_adaptive.mining.corpus import Corpus
 from apache_adaptive.mining.corpus_cache import current_corpus
 from apache_adaptive.profiles.description import page_counts
-from apache_adaptive.profiles.fitting import find_audiences
+from apache_adaptive.profiles.fitting import fit_profiles
 from apache_adaptive.profiles.path_similarity import PathSimilarity
 from apache_adaptive.profiles.profile import Profiles
 from apache_adaptive.profiles.session_distance import page_sets, session_distance
 from apache_adaptive.profiles.url_tree import UrlTree
-from apache_adaptive.ranking.held_out_visits import Case
+from apache_adaptive.ranking.held_out_visits import HeldOutVisit
 from apache_adaptive.ranking.site_structure import structure_of
 from apache_adaptive.sessions import Sessions
 from apache_adaptive.units import DAY_US
@@ -50,7 +50,7 @@ def stan(training: Sessions, page_count: int) -> Method:
     by_page, sizes = sets.tocsc(), np.diff(sets.indptr)
     recency = np.exp((sessions.start - sessions.start[0]) / (5 * DAY_US))
 
-    def method(case: Case) -> list[int]:
+    def method(case: HeldOutVisit) -> list[int]:
         visit = list(case.visit.current or case.visit.history[-1])
         weights = np.zeros(page_count)
         weights[visit] = np.exp((np.arange(len(visit)) + 1 - len(visit)) / 1.02)
@@ -78,11 +78,11 @@ def papers_method(training: Sessions, corpus: Corpus) -> Method:
     pages, top = corpus.pages, topped_up(training, len(corpus.pages))
     similarity = PathSimilarity(UrlTree(pages.names))
     settings = MiningSettings(clusters=25, trim=0, similarity="path")
-    found = find_audiences(training, pages, similarity, settings, Profiles(), False)
+    found = fit_profiles(training, pages, similarity, settings, Profiles(), False)
     visits = page_counts(found.space.sets, found.of_set, found.per_set(), len(found.ids)).toarray()
     shared, related = found.space.page_terms(np.arange(len(pages)), found.medoid_sets)
 
-    def method(case: Case) -> list[int]:
+    def method(case: HeldOutVisit) -> list[int]:
         seen = list({*(case.visit.current or case.visit.history[-1])})
         terms = shared[seen].sum(axis=0) / len(seen) ** 0.5, related[seen].mean(axis=0)
         return top(case, largest(visits[session_distance(*terms).argmin()], 60).tolist())

@@ -10,31 +10,29 @@ from apache_adaptive.sessions import Sessions, Vocabulary
 from apache_adaptive.units import SECOND_US
 
 LAYOUTS = {
-    "folders": "/topic{audience}/page{page}.html",
-    "nested": "/topic{audience}/part{part}/page{page}.html",
+    "folders": "/topic{profile}/page{page}.html",
+    "nested": "/topic{profile}/part{part}/page{page}.html",
     "flat": "/post-{number}/",
     "query": "/?id={number}",
     "prefixed": "/docs/en/latest/page{number}.html",
 }
 
 
-def planted(layout, audiences=6, sessions=1500, noise=0.0, seed=0, pages=24):
+def planted(layout, profiles=6, sessions=1500, noise=0.0, seed=0, pages=24):
     """Lists of paths, and each one's audience; −1 for noise, which wanders over the whole site."""
     rng = random.Random(seed)
 
-    def name(audience, page):
-        number = page * audiences + audience
-        return LAYOUTS[layout].format(audience=audience, page=page, part=page % 3, number=number)
+    def name(profile, page):
+        number = page * profiles + profile
+        return LAYOUTS[layout].format(profile=profile, page=page, part=page % 3, number=number)
 
     visits, truth = [], []
     for _ in range(sessions):
         own = (
-            -1
-            if rng.random() < noise
-            else rng.choices(range(audiences), range(3, audiences + 3))[0]
+            -1 if rng.random() < noise else rng.choices(range(profiles), range(3, profiles + 3))[0]
         )
-        chosen = (own if own >= 0 else rng.randrange(audiences) for _ in range(rng.randint(2, 7)))
-        visit = [name(audience, int(pages * rng.random() ** 1.5)) for audience in chosen]
+        chosen = (own if own >= 0 else rng.randrange(profiles) for _ in range(rng.randint(2, 7)))
+        visit = [name(profile, int(pages * rng.random() ** 1.5)) for profile in chosen]
         visits.append(["/", *visit] if rng.random() < 0.3 else visit)
         truth.append(own)
     return visits, np.array(truth)

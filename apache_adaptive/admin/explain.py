@@ -5,13 +5,13 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from ..config import Settings, Site
-from ..crawler.catalogue import Entry
+from ..crawler.catalogue import CatalogueEntry
 from ..crawler.catalogue_file import look_up
-from ..crawler.page_checker import State
+from ..crawler.page_checker import PageState
 from ..crawler.robots_txt import RobotsTxt
 from ..errors import InputError, SnapshotError
 from ..pages.names import PageRules
-from ..snapshots.usage import Snapshots
+from ..snapshots.usage import UsageSnapshots
 from ..snapshots.visibility import LEASE_HOURS, Visibility, current_visibility
 
 
@@ -43,7 +43,7 @@ def explain_page(settings: Settings, site: Site, url: str) -> Iterator[str]:
         if entry and entry.failures:
             yield f"The last attempt failed: {entry.error}"
     with suppress(SnapshotError):
-        yield f"Visitors: {Snapshots(folder).latest().visitors_of(name):,}"
+        yield f"Visitors: {UsageSnapshots(folder).latest().visitors_of(name):,}"
     if name in map(rules.name_of_text, site.suggestions.pin):
         yield "It is pinned, so it comes first wherever it may be shown."
 
@@ -54,7 +54,9 @@ def page_named(settings: Settings, site: Site, url: str) -> str:
     return name
 
 
-def _why_not(visibility: Visibility, name: str, entry: Entry | None, robots_txt: str) -> str:
+def _why_not(
+    visibility: Visibility, name: str, entry: CatalogueEntry | None, robots_txt: str
+) -> str:
     if name in visibility.pages.position:
         if entry and entry.doubted:
             return "a check was called for, and the fetch failed"
@@ -63,7 +65,7 @@ def _why_not(visibility: Visibility, name: str, entry: Entry | None, robots_txt:
         return "robots.txt disallows it"
     if entry is None:
         return "the crawl has found no public link or sitemap that leads to it (see pages.unlinked)"
-    if entry.state is not State.OPEN:
+    if entry.state is not PageState.OPEN:
         return f"it {entry.state}"
     if entry.canonical not in (None, name):
         return f"it is a copy of {entry.canonical}"

@@ -38,7 +38,7 @@ _RELOAD_SECONDS = 10
 
 
 @dataclass(frozen=True)
-class Dialogue:
+class Prompts:
     """`confirm` and `choose` take the question, and give the default if there is nobody to ask."""
 
     tell: Callable[[str], None]
@@ -46,14 +46,14 @@ class Dialogue:
     choose: Callable[[str, list[str]], str]
 
 
-def set_up(config: Path, state_dir: Path | None, dialogue: Dialogue, dry_run: bool) -> bool:
+def set_up(config: Path, state_dir: Path | None, prompts: Prompts, dry_run: bool) -> bool:
     """Returns whether every site works."""
     _require_package()
     before, settings = inspect_httpd(), load_settings(config, state_dir)
     modules = sorted(debian.MODULES.keys() - before.modules)
     httpd = inspect_httpd(with_modules=modules)
     text = config.read_text("utf-8-sig")
-    edited = _with_answers(text, settings, httpd, dialogue)
+    edited = _with_answers(text, settings, httpd, prompts)
     steps = [
         f"Add to {config}:\n" + "\n".join(_added_lines(text, edited)) if edited != text else "",
         f"Enable the modules {', '.join(modules)}." if modules else "",
@@ -61,13 +61,13 @@ def set_up(config: Path, state_dir: Path | None, dialogue: Dialogue, dry_run: bo
         f"Write {debian.GENERATED_FILE}, enable the snippet, and reload Apache gracefully.",
         "Import the existing logs, mine, and start the service.",
     ]
-    dialogue.tell("\n".join(filter(None, steps)))
-    if dry_run or not dialogue.confirm("Go ahead?", True):
-        dialogue.tell("Nothing was changed.")
+    prompts.tell("\n".join(filter(None, steps)))
+    if dry_run or not prompts.confirm("Go ahead?", True):
+        prompts.tell("Nothing was changed.")
         return True
 
     with debian.Changes() as changes:
-        changes.on_failure(lambda: _reload_after_rollback(dialogue))
+        changes.on_failure(lambda: _reload_after_rollback(prompts))
         changes.write(config, edited, 0o640)
         settings = load_settings(config, state_dir)
         serving = _sites_that_answer(settings)
@@ -86,23 +86,23 @@ def set_up(config: Path, state_dir: Path | None, dialogue: Dialogue, dry_run: bo
 
     command = [sys.executable, "-m", "apache_adaptive", "--config", str(config)]
     command += ["--state-dir", str(settings.state_dir)]
-    if settings.cookie.mode != "consent" or dialogue.confirm(_IMPORT_QUESTION, False):
-        _import_logs(command, settings, httpd, dialogue)
-    dialogue.tell("Crawling the sites and mining. On a large site this takes a few minutes.")
+    if settings.cookie.mode != "consent" or prompts.confirm(_IMPORT_QUESTION, False):
+        _import_logs(command, settings, httpd, prompts)
+    prompts.tell("Crawling the sites and mining. On a large site this takes a few minutes.")
     subprocess.run([*command, "mine"], stdout=sys.stderr, cwd="/")
     if debian.has_systemd():
         debian.run("systemctl", "enable", "--now", debian.NAME)
     else:
-        dialogue.tell("There is no systemd here, so keep `apache-adaptive mine --watch` running.")
-    return _report(settings, dialogue)
+        prompts.tell("There is no systemd here, so keep `apache-adaptive mine --watch` running.")
+    return _report(settings, prompts)
 
 
-def undo(dialogue: Dialogue, dry_run: bool) -> None:
+def undo(prompts: Prompts, dry_run: bool) -> None:
     """The settings and the data stay; purging the package removes those."""
     _require_package()
-    dialogue.tell("Stop the service, disable the snippet and unused modules, and reload Apache.")
-    if dry_run or not dialogue.confirm("Go ahead?", True):
-        return dialogue.tell("Nothing was changed.")
+    prompts.tell("Stop the service, disable the snippet and unused modules, and reload Apache.")
+    if dry_run or not prompts.confirm("Go ahead?", True):
+        return prompts.tell("Nothing was changed.")
     with debian.Changes() as changes:
         if debian.snippet_is_enabled():
             changes.switch("conf", debian.NAME, on=False)
@@ -116,7 +116,7 @@ def undo(dialogue: Dialogue, dry_run: bool) -> None:
         debian.reload_apache()
     if debian.has_systemd():
         debian.run("systemctl", "disable", "--now", debian.NAME)
-    return dialogue.tell("Done. The settings and the recorded visits are kept until you purge.")
+    return prompts.tell("Done. The settings and the recorded visits are kept until you purge.")
 
 
 def _require_package() -> None:
@@ -126,30 +126,30 @@ def _require_package() -> None:
         raise ApacheError("setup changes Apache's configuration; run it with sudo")
 
 
-def _with_answers(text: str, settings: Settings, httpd: HttpdConfig, dialogue: Dialogue) -> str:
+def _with_answers(text: str, settings: Settings, httpd: HttpdConfig, prompts: Prompts) -> str:
     known = {name for site in settings.sites.values() for name in site.host_names}
     entries = {
-        name: _entry(vhost, _is_wanted(vhost, httpd, dialogue))
+        name: _entry(vhost, _is_wanted(vhost, httpd, prompts))
         for name, vhost in find_sites(httpd).items()
         if name not in known
     }
     if not has_section(text, "cookie"):
         if uses_usertrack(httpd):
-            dialogue.tell("This server has its own use for mod_usertrack, so no cookie is set.")
+            prompts.tell("This server has its own use for mod_usertrack, so no cookie is set.")
         modes = ["always", "consent", "none"]
-        mode = "none" if uses_usertrack(httpd) else dialogue.choose(_COOKIE_QUESTION, modes)
+        mode = "none" if uses_usertrack(httpd) else prompts.choose(_COOKIE_QUESTION, modes)
         consent = {"consent": settings.cookie.consent} if mode == "consent" else {}
         text = with_entries(text, "cookie", {"mode": mode, **consent})
     return with_entries(text, "sites", entries)
 
 
-def _is_wanted(vhost: Vhost, httpd: HttpdConfig, dialogue: Dialogue) -> bool:
+def _is_wanted(vhost: Vhost, httpd: HttpdConfig, prompts: Prompts) -> bool:
     if is_ambiguous(httpd, vhost.name):
-        dialogue.tell(f"{vhost.name} is left out: give its different vhosts different ServerNames.")
+        prompts.tell(f"{vhost.name} is left out: give its different vhosts different ServerNames.")
         return False
     if re.fullmatch(r"127[\d.]+", vhost.name):
-        dialogue.tell(f"Apache calls this site {vhost.name}. For a better name, set a ServerName.")
-    return dialogue.confirm(f"Use it on {vhost.origin}?", True)
+        prompts.tell(f"Apache calls this site {vhost.name}. For a better name, set a ServerName.")
+    return prompts.confirm(f"Use it on {vhost.origin}?", True)
 
 
 def _woken_directives(before: HttpdConfig, after: HttpdConfig) -> list[str]:
@@ -211,32 +211,32 @@ def _wait_until_serving(settings: Settings, before: set[str]) -> None:
         time.sleep(0.5)
 
 
-def _reload_after_rollback(dialogue: Dialogue) -> None:
+def _reload_after_rollback(prompts: Prompts) -> None:
     with suppress(AdaptiveError):
         debian.reload_apache()
-    dialogue.tell("Something failed, so every change has been taken back.")
+    prompts.tell("Something failed, so every change has been taken back.")
 
 
 def _import_logs(
-    command: list[str], settings: Settings, httpd: HttpdConfig, dialogue: Dialogue
+    command: list[str], settings: Settings, httpd: HttpdConfig, prompts: Prompts
 ) -> None:
     for log, names in find_logs(httpd):
         files = [str(file) for file in log.with_rotated()]
         if not files or not any(map(settings.site_serving, names)):
             continue
         if log.site is None and "%v" not in log.layout:
-            dialogue.tell(f"{log.file} is not imported: several sites share it, and it names none.")
+            prompts.tell(f"{log.file} is not imported: several sites share it, and it names none.")
             continue
-        dialogue.tell(f"Importing {log.file}*")
+        prompts.tell(f"Importing {log.file}*")
         options = ["--log-format", log.layout, *(["--site", log.site] if log.site else [])]
         subprocess.run([*command, "import", *options, *files], stdout=sys.stderr, cwd="/")
 
 
-def _report(settings: Settings, dialogue: Dialogue) -> bool:
+def _report(settings: Settings, prompts: Prompts) -> bool:
     httpd, works = inspect_httpd(), True
     for site in settings.sites.values():
         findings = list(check_site(settings, site, httpd)) if site.enabled else []
         works &= all(finding.is_ok for finding in findings)
         for finding in (each for each in findings if not each.is_ok or each is findings[-1]):
-            dialogue.tell(finding.text if finding.is_ok else f"{site.name}: {finding.text}")
+            prompts.tell(finding.text if finding.is_ok else f"{site.name}: {finding.text}")
     return works

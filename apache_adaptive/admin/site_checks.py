@@ -6,10 +6,10 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from ..config import Settings, Site
-from ..crawler.anonymous_client import CANARY_START, Proof, Stranger
+from ..crawler.anonymous_client import CANARY_START, AnonymousClient, CanaryResult
 from ..errors import FetchError
 from ..logs.visitor_keys import COOKIE_NAME, VisitorKeys
-from ..system.http_client import Client, Response
+from ..system.http_client import HttpClient, HttpResponse
 from .httpd_config import HttpdConfig
 from .vhost_discovery import vhosts
 
@@ -29,12 +29,12 @@ class Finding:
     text: str
 
 
-def get(site: Site, target: str, headers: Mapping[str, str] | None = None) -> Response:
-    with closing(Client(site.origin or "", 8, site.connect)) as client:
+def get(site: Site, target: str, headers: Mapping[str, str] | None = None) -> HttpResponse:
+    with closing(HttpClient(site.origin or "", 8, site.connect)) as client:
         return client.get(target, headers or {})
 
 
-def send_probe(settings: Settings, site: Site) -> Response:
+def send_probe(settings: Settings, site: Site) -> HttpResponse:
     token = VisitorKeys(settings).token("probe")
     headers = {"User-Agent": _BROWSER, "Adaptive-Probe": token, "Cookie": _consent(settings)}
     return get(site, f"{settings.mount}/canary", headers)
@@ -70,9 +70,11 @@ def _stages(settings: Settings, site: Site, httpd: HttpdConfig | None) -> Iterat
         cookies, caching = (str(home.get_all(name)) for name in ("Set-Cookie", "Cache-Control"))
         if COOKIE_NAME in cookies and not ("private" in caching or "no-store" in caching):
             yield Finding(False, _PUBLIC_COOKIE)
-    with closing(Stranger(settings, site)) as stranger:
-        proof, problem_seen = stranger.prove()
-    yield Finding(proof is Proof.STRANGER, problem_seen or "the crawl is seen as a stranger")
+    with closing(AnonymousClient(settings, site)) as client:
+        canary, problem_seen = client.check_canary()
+    yield Finding(
+        canary is CanaryResult.ANONYMOUS, problem_seen or "the crawl is seen as a stranger"
+    )
     suggested = get(site, f"{settings.mount}/suggestions.json")
     if suggested.status == 404:
         yield _closed(site)

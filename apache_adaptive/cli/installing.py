@@ -31,7 +31,7 @@ def setup(context: Context, yes: bool, dry_run: bool, undo: bool) -> None:
     from ..admin import setup as steps
 
     asks = not (yes or dry_run)
-    dialogue = steps.Dialogue(
+    prompts = steps.Prompts(
         tell=click.echo,
         confirm=lambda question, usual: click.confirm(question, usual) if asks else usual,
         choose=lambda question, options: (
@@ -39,8 +39,8 @@ def setup(context: Context, yes: bool, dry_run: bool, undo: bool) -> None:
         ),
     )
     if undo:
-        steps.undo(dialogue, dry_run)
-    elif not steps.set_up(context.config or DEFAULT_FILE, context.state_dir, dialogue, dry_run):
+        steps.undo(prompts, dry_run)
+    elif not steps.set_up(context.config or DEFAULT_FILE, context.state_dir, prompts, dry_run):
         raise click.ClickException("not every site works yet; after the fix, run setup again")
 
 

@@ -24,19 +24,19 @@ from .root import (
 )
 
 if TYPE_CHECKING:
-    from ..logs.importer import Summary
+    from ..logs.importer import ImportSummary
 
 
 @main.command()
 @click.pass_obj
 def pipe(context: Context) -> None:
     """Record Apache's piped log. The snippets run this; it never stops reading."""
-    from ..pipe.buffer import Drain
+    from ..pipe.buffer import PipeBuffer
 
     # Old workers still write after Apache has sent these. The end of the pipe is the signal.
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1):
         signal.signal(number, signal.SIG_IGN)
-    drain = Drain(sys.stdin.fileno())
+    buffer = PipeBuffer(sys.stdin.fileno())
 
     from ..backend import open_batch_writer
     from ..pipe.circuit_breaker import start_breakers
@@ -47,8 +47,8 @@ def pipe(context: Context) -> None:
     with suppress(AdaptiveError):
         state_dir = settings.get().state_dir
     become_owner(state_dir)
-    drain.observe(start_breakers(context.live_settings, state_dir))
-    Consumer(drain, settings, state_dir, open_batch_writer).run()
+    buffer.observe(start_breakers(context.live_settings, state_dir))
+    Consumer(buffer, settings, state_dir, open_batch_writer).run()
 
 
 @main.command("import")
@@ -113,7 +113,7 @@ def _progress(total: int) -> Iterator[Callable[[int], object]]:
         yield lambda done: bar.update(done - bar.n)
 
 
-def _print_summary(summary: "Summary", as_json: bool) -> None:
+def _print_summary(summary: "ImportSummary", as_json: bool) -> None:
     lines, skipped = summary.tallies.total(), summary.skipped
     views = lines - sum(skipped.values())
     if as_json:

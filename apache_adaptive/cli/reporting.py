@@ -35,8 +35,8 @@ def report(context: Context, output: Path, format_name: str | None, site: str | 
     \b
     Example: apache-adaptive report --output report.html
     """
-    from ..crawler.crawler import Task
-    from ..mining.miner import Plan
+    from ..crawler.crawler import CrawlRequest
+    from ..mining.miner import MiningOptions
     from ..report.building import build_report
     from ..report.formats import FORMATS
     from ..service.single_run import crawl_and_mine
@@ -44,8 +44,10 @@ def report(context: Context, output: Path, format_name: str | None, site: str | 
     render = FORMATS.get(format_name or output.suffix[1:].lower(), FORMATS["html"])
     with _reserved(output) as write:
         settings, chosen = context.as_owner(), context.site(site)
-        task = Task(chosen.crawl.budget, only_due=True)
-        if problem := crawl_and_mine(settings, chosen, task, Plan(routine=True)).outcome.problem:
+        task = CrawlRequest(chosen.crawl.budget, only_due=True)
+        if problem := crawl_and_mine(
+            settings, chosen, task, MiningOptions(routine=True)
+        ).outcome.problem:
             say(f"Warning: {chosen.name}: {printable(problem)}")
         write(render(build_report(settings, chosen)).encode(errors="replace"))
     say(f"Wrote {output}")

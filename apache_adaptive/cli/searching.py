@@ -18,13 +18,13 @@ _PER_GROUP = 4
 def search(context: Context, query: tuple[str, ...], site: str | None, as_json: bool) -> None:
     """Search the site, with the results grouped by topic."""
     from ..search.query import Query
-    from ..search.searcher import Searcher, engine_of
-    from ..snapshots.usage import Snapshots
-    from ..snapshots.visibility import visibility_to_study
+    from ..search.searcher import Searcher, external_engine_of
+    from ..snapshots.usage import UsageSnapshots
+    from ..snapshots.visibility import visibility_for_commands
 
     settings, chosen = context.as_owner(), context.site(site)
-    snapshots, engine = Snapshots(settings.site_dir(chosen.name)), engine_of(chosen)
-    visibility, usage = visibility_to_study(settings, chosen), None
+    snapshots, engine = UsageSnapshots(settings.site_dir(chosen.name)), external_engine_of(chosen)
+    visibility, usage = visibility_for_commands(settings, chosen), None
     if not engine and (snapshots.folders() or not visibility.snapshot):
         usage = snapshots.latest()
     if not engine and not visibility.shown.any():

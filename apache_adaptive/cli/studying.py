@@ -25,7 +25,7 @@ from .root import (
 
 if TYPE_CHECKING:
     from ..evaluation.replay import Score
-    from ..mining.miner import Outcome
+    from ..mining.miner import MiningResult
     from ..profiles.profile import Profile
     from ..service.single_run import Run
 
@@ -43,9 +43,9 @@ def mine(
     context: Context, watch: bool, full: bool, keep_expired: bool, site: str | None, as_json: bool
 ) -> None:
     """Crawl the site, find the profiles, and publish a snapshot."""
-    from ..crawler.crawler import Task
+    from ..crawler.crawler import CrawlRequest
     from ..mining import status
-    from ..mining.miner import Plan
+    from ..mining.miner import MiningOptions
     from ..service import main_loop
     from ..service.single_run import crawl_and_mine
 
@@ -55,12 +55,14 @@ def mine(
     if watch:
         exit_quietly_on_signals()
     for each in context.sites(site) if full or not watch else ():
-        run = crawl_and_mine(settings, each, Task(each.crawl.budget, full=full), Plan(full))
+        run = crawl_and_mine(
+            settings, each, CrawlRequest(each.crawl.budget, full=full), MiningOptions(full)
+        )
         _print_outcome(run.outcome, as_json)
         _warn(run)
     if watch:
-        pace = main_loop.Pace(expire=not keep_expired)
-        watcher = main_loop.Watcher(
+        pace = main_loop.Timing(expire=not keep_expired)
+        watcher = main_loop.Service(
             context.live_settings(), pace, lambda o: _print_outcome(o, as_json)
         )
         with status.service_lock(settings):
@@ -80,8 +82,8 @@ def refresh(context: Context, urls: tuple[str, ...], site: str | None) -> None:
     Example: apache-adaptive refresh /news/embargoed.html
     """
     from ..admin.explain import explain_page, page_named
-    from ..crawler.crawler import Ending, Task
-    from ..mining.miner import Plan
+    from ..crawler.crawler import CrawlOutcome, CrawlRequest
+    from ..mining.miner import MiningOptions
     from ..service.single_run import crawl_and_mine
 
     settings, has_failed = context.as_owner(), False
@@ -92,13 +94,15 @@ def refresh(context: Context, urls: tuple[str, ...], site: str | None) -> None:
     for name, pages in named.items():
         if not (chosen := settings.site(name)).origin:
             raise ConfigError(f"{name}: has no origin, so nothing is fetched; set it in `sites`")
-        run = crawl_and_mine(settings, chosen, Task(math.inf, pages), Plan(routine=True))
+        run = crawl_and_mine(
+            settings, chosen, CrawlRequest(math.inf, pages), MiningOptions(routine=True)
+        )
         for page in pages:
             print(printable(next(explain_page(settings, chosen, page))))
         if not pages:
             print(f"{name}: {counted(run.outcome.public_pages, 'public page')}")
         _warn(run)
-        has_failed |= run.crawl is Ending.HELD_UP
+        has_failed |= run.crawl is CrawlOutcome.BLOCKED
     sys.exit(1 if has_failed else 0)
 
 
@@ -109,15 +113,15 @@ def _site_of(context: Context, url: str, site: str | None) -> Site:
 
 
 def _warn(run: "Run") -> None:
-    from ..crawler.crawler import Ending
+    from ..crawler.crawler import CrawlOutcome
 
     if run.outcome.problem:
         say(f"Warning: {run.outcome.site}: {printable(run.outcome.problem)}")
-    if run.crawl is Ending.OUT_OF_TIME:
+    if run.crawl is CrawlOutcome.OUT_OF_TIME:
         say(f"{run.outcome.site}: the crawl will go on in the next run")
 
 
-def _print_outcome(outcome: "Outcome", as_json: bool) -> None:
+def _print_outcome(outcome: "MiningResult", as_json: bool) -> None:
     manifest = outcome.manifest
     profiles = len(manifest.profiles.profiles)
     if as_json:
@@ -152,13 +156,13 @@ def _print_outcome(outcome: "Outcome", as_json: bool) -> None:
 @click.pass_obj
 def profiles(context: Context, compare_keys: bool, site: str | None, as_json: bool) -> None:
     """Show the usage profiles of the latest snapshot."""
-    from ..snapshots.usage import Snapshots
+    from ..snapshots.usage import UsageSnapshots
 
     settings = context.as_owner()
     if compare_keys:
         return _compare_keys(context, site, as_json)
     chosen = context.site(site)
-    found = Snapshots(settings.site_dir(chosen.name)).latest_manifest().profiles
+    found = UsageSnapshots(settings.site_dir(chosen.name)).latest_manifest().profiles
     named = [replace(p, label=chosen.report.names.get(p.id, p.label)) for p in found.profiles]
     if as_json:
         rest = {"unassigned": found.unassigned, "similarity": found.similarity}
@@ -211,21 +215,23 @@ def recommend(context: Context, limit: int, unchecked: bool, site: str | None) -
     """
     from difflib import get_close_matches
 
-    from ..ranking.recommender import Advisor
-    from ..snapshots.usage import Snapshots
-    from ..snapshots.visibility import visibility_to_study
+    from ..ranking.recommender import Recommender
+    from ..snapshots.usage import UsageSnapshots
+    from ..snapshots.visibility import visibility_for_commands
 
     settings = context.as_owner()
     chosen = context.site(site)
-    snapshot = Snapshots(settings.site_dir(chosen.name)).latest()
-    advisor = Advisor(snapshot, visibility_to_study(settings, chosen), chosen, unchecked)
-    if not unchecked and not advisor.visibility.shown.any():
+    snapshot = UsageSnapshots(settings.site_dir(chosen.name)).latest()
+    recommender = Recommender(
+        snapshot, visibility_for_commands(settings, chosen), chosen, unchecked
+    )
+    if not unchecked and not recommender.visibility.shown.any():
         say("No page is known to be public. See `status`, or use --unchecked.")
 
     def names(paths: Any) -> list[str]:
         if not isinstance(paths, list):
             raise TypeError(f"{paths!r:.40} is not a list")
-        return [name for path in paths if (name := advisor.rules.name_of_text(path))]
+        return [name for path in paths if (name := recommender.rules.name_of_text(path))]
 
     def read(line: Any) -> tuple[list[str], list[list[str]]]:
         for key in line.keys() - _VISIT_KEYS:  # Keys of the caller's own, such as an id, may stay.
@@ -234,8 +240,10 @@ def recommend(context: Context, limit: int, unchecked: bool, site: str | None) -
         return names(line.get("current") or []), list(map(names, line.get("history") or []))
 
     for current, history in json_lines(read, '{"history": [[path, ...]], "current": [path, ...]}'):
-        advised = advisor.advise(current, history, limit)
-        pages = [{"path": a.path, "score": round(a.score, 4), "reason": a.reason} for a in advised]
+        suggested = recommender.suggest(current, history, limit)
+        pages = [
+            {"path": a.path, "score": round(a.score, 4), "reason": a.reason} for a in suggested
+        ]
         print_json({"pages": pages})
 
 

@@ -12,17 +12,17 @@ from ..config import Settings, Site
 from ..errors import FetchError
 from ..logs.visitor_keys import VisitorKeys
 from ..snapshots.visibility import CLOSED
-from ..system.http_client import Client, Response
+from ..system.http_client import HttpClient, HttpResponse
 
-STRANGER_ADDRESS = "192.0.2.1"  # Reserved for documentation, so no site has reason to trust it.
+ANONYMOUS_ADDRESS = "192.0.2.1"  # Reserved for documentation, so no site has reason to trust it.
 CANARY_START = "apache-adaptive sees "
 _SECONDS = 10
 
 
-class Proof(StrEnum):
+class CanaryResult(StrEnum):
     """What the canary showed."""
 
-    STRANGER = "stranger"
+    ANONYMOUS = "stranger"
     # Some other server answers. The operator may study it, but visitors are shown nothing.
     NOT_APACHE = "not Apache"
     FAILED = "failed"
@@ -37,22 +37,22 @@ def canary_text(site: str, address: str) -> str:
     return f"{CANARY_START}{address} on {site}"
 
 
-class Stranger:
+class AnonymousClient:
     def __init__(self, settings: Settings, site: Site) -> None:
         assert site.origin
         self._site = site
         self._canary = f"{settings.mount}/canary"
-        self._client = Client(site.origin, _SECONDS, site.connect)
+        self._client = HttpClient(site.origin, _SECONDS, site.connect)
         self._settings = settings
         names = filter(None, (site.address_header, "X-Forwarded-For"))
-        self._headers = dict.fromkeys(names, STRANGER_ADDRESS)
+        self._headers = dict.fromkeys(names, ANONYMOUS_ADDRESS)
 
     def get(
         self, target: str, headers: Mapping[str, str], limit: Callable[[Message], int]
-    ) -> Response:
+    ) -> HttpResponse:
         return self._client.get(target, {**self._headers, **headers}, limit)
 
-    def prove(self) -> tuple[Proof, str | None]:
+    def check_canary(self) -> tuple[CanaryResult, str | None]:
         """The proof, and what to do about it. Call it before `get`.
 
         Raises FetchError if the site cannot say now.
@@ -65,34 +65,41 @@ class Stranger:
             401,
             403,
         ):
-            return Proof.FAILED, CLOSED
-        if text == canary_text(self._site.name, STRANGER_ADDRESS):
-            return Proof.STRANGER, None
-        if text.startswith(canary_text("", STRANGER_ADDRESS)):
-            return Proof.FAILED, f"{url} belongs to another site; correct `origin` or `connect`"
+            return CanaryResult.FAILED, CLOSED
+        if text == canary_text(self._site.name, ANONYMOUS_ADDRESS):
+            return CanaryResult.ANONYMOUS, None
+        if text.startswith(canary_text("", ANONYMOUS_ADDRESS)):
+            return (
+                CanaryResult.FAILED,
+                f"{url} belongs to another site; correct `origin` or `connect`",
+            )
         if text.startswith(CANARY_START):
-            return Proof.FAILED, (
+            return CanaryResult.FAILED, (
                 f"{self._site.origin} sees the crawl's own address, so private pages could pass "
                 "for public. Enable mod_remoteip and set `connect` to this server; if the site "
                 "has its own RemoteIPHeader, name it in `address_header` and add "
                 "`RemoteIPInternalProxy 127.0.0.1` beside it"
             )
-        proof = Proof.FAILED if "Apache" in response.headers.get("Server", "") else Proof.NOT_APACHE
-        return proof, (
+        canary = (
+            CanaryResult.FAILED
+            if "Apache" in response.headers.get("Server", "")
+            else CanaryResult.NOT_APACHE
+        )
+        return canary, (
             f"{url} answered {response.status} and not the canary; check that `origin` is the "
             "site's final address (behind a proxy that ends TLS, start `connect` with http://), "
             "and run `apache-adaptive doctor`"
         )
 
-    def _ask_canary(self) -> Response:
+    def _ask_canary(self) -> HttpResponse:
         """The secret header is sent only once our own handler has shown a need for it. A vhost
         with a RemoteIPHeader of its own would pass it on to its applications."""
         response = self._client.get(self._canary, self._headers)
         text = response.body.decode("latin-1")
         is_ours = text.startswith(CANARY_START)
-        is_stranger = text.startswith(canary_text("", STRANGER_ADDRESS))
-        if is_ours and not is_stranger and not self._site.address_header:
-            self._headers[secret_header(VisitorKeys(self._settings))] = STRANGER_ADDRESS
+        is_anonymous = text.startswith(canary_text("", ANONYMOUS_ADDRESS))
+        if is_ours and not is_anonymous and not self._site.address_header:
+            self._headers[secret_header(VisitorKeys(self._settings))] = ANONYMOUS_ADDRESS
             return self._client.get(self._canary, self._headers)
         return response
 

@@ -14,7 +14,7 @@ from ..snapshots.visibility import CLOCK_SLACK
 from ..store.database import Database, check_integrity
 from ..system.clock import Moment
 from . import text_index
-from .page_checker import State, Verdict
+from .page_checker import FetchResult, PageState
 
 FORMAT = 2
 CATALOGUE_FILE = "catalogue.sqlite"
@@ -40,7 +40,7 @@ _SCHEMA = f"""
 
 
 @dataclass(slots=True)
-class Entry:
+class CatalogueEntry:
     """Times are seconds since 1970, and 0 is never.
 
     checked: the last attempt to fetch it. confirmed: the last one that the site answered.
@@ -52,7 +52,7 @@ class Entry:
 
     id: int
     name: str
-    state: State
+    state: PageState
     checked: float = 0
     etag: str = ""
     modified: str = ""
@@ -102,31 +102,33 @@ class Catalogue:
     def check(self) -> None:
         check_integrity(self._database.file)
 
-    def add(self, name: str) -> Entry:
+    def add(self, name: str) -> CatalogueEntry:
         if name not in self.by_name:
             insert = "INSERT INTO pages (name, state) VALUES (?, ?)"
-            number = self._write(insert, name, State.NEW.name).lastrowid or 0
-            self.by_name[name] = self.by_id[number] = Entry(number, name, State.NEW)
+            number = self._write(insert, name, PageState.NEW.name).lastrowid or 0
+            self.by_name[name] = self.by_id[number] = CatalogueEntry(number, name, PageState.NEW)
         return self.by_name[name]
 
-    def targets_of(self, entry: Entry) -> list[Entry]:
+    def targets_of(self, entry: CatalogueEntry) -> list[CatalogueEntry]:
         return [self.by_id[number] for number in entry.links if number in self.by_id]
 
-    def update(self, entry: Entry, **values: object) -> None:
+    def update(self, entry: CatalogueEntry, **values: object) -> None:
         """For the fields that say nothing of the page's content."""
         for name, value in values.items():
             setattr(entry, name, value)
         columns = ", ".join(f"{name} = ?" for name in values)
         self._write(f"UPDATE pages SET {columns} WHERE id = ?", *values.values(), entry.id)
 
-    def record(self, entry: Entry, verdict: Verdict, links: Iterable[Entry]) -> None:
-        content = verdict.content
-        found = (verdict.canonical, content.title, content.description, content.lead)
+    def record(
+        self, entry: CatalogueEntry, result: FetchResult, links: Iterable[CatalogueEntry]
+    ) -> None:
+        content = result.content
+        found = (result.canonical, content.title, content.description, content.lead)
         targets = array("i", (link.id for link in links))
         known = (entry.canonical, entry.title, entry.description, entry.lead)
-        changed = (entry.state, entry.links, known) != (verdict.state, targets, found)
-        entry.state, entry.links = verdict.state, targets
-        entry.etag, entry.modified = verdict.etag, verdict.modified
+        changed = (entry.state, entry.links, known) != (result.state, targets, found)
+        entry.state, entry.links = result.state, targets
+        entry.etag, entry.modified = result.etag, result.modified
         entry.canonical, entry.title, entry.description, entry.lead = found
         self._write(
             """
@@ -136,14 +138,14 @@ class Catalogue:
             """,
             *(entry.state.name, targets.tobytes(), entry.etag, entry.modified, *found, entry.id),
         )
-        if verdict.state is State.OPEN:
+        if result.state is PageState.OPEN:
             changed |= text_index.put(self._connection, entry.id, entry.name, content)
         else:
             text_index.remove(self._connection, entry.id)
         if changed:
             self.new_version()
 
-    def remove(self, entry: Entry) -> None:
+    def remove(self, entry: CatalogueEntry) -> None:
         del self.by_name[entry.name], self.by_id[entry.id]
         self._write("DELETE FROM pages WHERE id = ?", entry.id)
         text_index.remove(self._connection, entry.id)
@@ -203,10 +205,10 @@ class Catalogue:
         return self._connection.execute(statement, arguments)
 
 
-def entry_of(row: tuple[Any, ...]) -> Entry:
-    entry = Entry(*row)
+def entry_of(row: tuple[Any, ...]) -> CatalogueEntry:
+    entry = CatalogueEntry(*row)
     try:
-        entry.state, entry.links = State[entry.state], array("i", entry.links)
+        entry.state, entry.links = PageState[entry.state], array("i", entry.links)
     except (KeyError, TypeError, ValueError):
         raise sqlite3.DatabaseError("a row is damaged") from None
     return entry

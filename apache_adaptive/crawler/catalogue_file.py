@@ -12,7 +12,14 @@ from ..snapshots.site import SiteSnapshot
 from ..store.database import check_integrity, is_damage
 from ..system.disk import require_room
 from ..system.files import replacing
-from .catalogue import ADDED_IN_FORMAT_2, CATALOGUE_FILE, FORMAT, Catalogue, Entry, entry_of
+from .catalogue import (
+    ADDED_IN_FORMAT_2,
+    CATALOGUE_FILE,
+    FORMAT,
+    Catalogue,
+    CatalogueEntry,
+    entry_of,
+)
 
 
 def open_catalogue(folder: Path, site: Site, latest: SiteSnapshot | None) -> Catalogue:
@@ -60,7 +67,7 @@ def _take_leases(file: Path, snapshot: SiteSnapshot) -> None:
         connection.execute("PRAGMA journal_mode = WAL")
 
 
-def look_up(folder: Path, snapshot: SiteSnapshot, name: str) -> tuple[Entry | None, str]:
+def look_up(folder: Path, snapshot: SiteSnapshot, name: str) -> tuple[CatalogueEntry | None, str]:
     """A URL's entry, and robots.txt, without changing any file.
 
     They come from the catalogue if that continues from the snapshot, and else from its index.

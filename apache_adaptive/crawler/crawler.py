@@ -23,14 +23,14 @@ from ..system.clock import Moment, read_clock
 from ..system.disk import has_room
 from ..system.files import locked
 from ..units import MINUTE
-from .anonymous_client import Proof
+from .anonymous_client import CanaryResult
 from .catalogue import Catalogue
 from .catalogue_file import open_catalogue, rebuild_catalogue
-from .fetch_loop import Crawl
-from .log_hints import bookmark_of, read_news, recent_views, well_visited
-from .priority_checks import prompt_named, prompt_news, prompt_shown, prompt_unfetched
+from .fetch_loop import FetchLoop
+from .log_hints import bookmark_of, read_log_hints, recent_views, well_visited
+from .priority_checks import queue_log_hints, queue_named, queue_shown, queue_unfetched
 from .publishing import DISK_IS_FULL, Publisher
-from .rate_limit import Pacer, Work
+from .rate_limit import RateLimiter, WorkKind
 from .shown_pages import ShownPages
 from .timer import Timer
 
@@ -50,16 +50,16 @@ FALLEN_BEHIND = (
 log = logging.getLogger(__name__)
 
 
-class Ending(Enum):
+class CrawlOutcome(Enum):
     """How a crawl by hand has ended."""
 
     DONE = auto()
     OUT_OF_TIME = auto()
-    HELD_UP = auto()  # The site is down, or the crawl cannot pass for a stranger.
+    BLOCKED = auto()  # The site is down, or the crawl cannot pass for a stranger.
 
 
 @dataclass(frozen=True)
-class Task:
+class CrawlRequest:
     """A crawl by hand, of every page unless it says otherwise.
 
     names: only these pages, and those that their changes lead to.
@@ -77,7 +77,7 @@ class Crawler:
     """One site's, under one version of the settings. It keeps the catalogue in memory."""
 
     _catalogue: Catalogue
-    _crawl: Crawl
+    _fetch_loop: FetchLoop
     _publisher: Publisher
     _clock: Moment
     _counted: Cursor | None
@@ -86,16 +86,16 @@ class Crawler:
         self._settings, self._site = settings, site
         self._folder = settings.site_dir(site.name)
         self._snapshots, self._shown = SiteSnapshots(self._folder), ShownPages(self._folder)
-        self._pacer = Pacer(site.crawl if is_service else None)
+        self._limiter = RateLimiter(site.crawl if is_service else None)
         self._is_open, self._bookmark = False, ""
         self._retry = self._retry_at = 0.0
-        self._reading_news, self._counting = Timer(1, rest=20), Timer(5, rest=200)
+        self._reading_hints, self._counting = Timer(1, rest=20), Timer(5, rest=200)
         self._planning = Timer(min(MINUTE, site.crawl.recheck / 2), rest=100)
         self._publishing, self._checking = Timer(STEP_SECONDS, rest=10), Timer(30, rest=200)
 
-    def has_news(self, cursor: Cursor | None) -> bool:
+    def has_new_work(self, cursor: Cursor | None) -> bool:
         is_unread = cursor is not None and bookmark_of(cursor) != self._bookmark
-        return (is_unread and self._reading_news.is_due()) or self._shown.are_waiting()
+        return (is_unread and self._reading_hints.is_due()) or self._shown.are_waiting()
 
     def step(self, store: Store, cursor: Cursor | None) -> float:
         """For the service. Returns the seconds until there is more to do, barring news.
@@ -105,7 +105,7 @@ class Crawler:
         with locked(self._folder / _LOCK_FILE, wait=False):
             return self._repairing(lambda: self._service_step(store, cursor))
 
-    def run(self, store: Store, task: Task) -> Ending:
+    def run(self, store: Store, task: CrawlRequest) -> CrawlOutcome:
         with locked(self._folder / _LOCK_FILE):
             return self._repairing(lambda: self._run(store, task))
 
@@ -116,42 +116,44 @@ class Crawler:
 
     def _service_step(self, store: Store, cursor: Cursor | None) -> float:
         self._prepare(store, cursor)
-        self._fetch(set(Work), STEP_SECONDS)
+        self._fetch(set(WorkKind), STEP_SECONDS)
         waits = [self._planning.seconds_left(), self._checking.seconds_left()]
         if self._has_unpublished_changes():
             waits.append(self._publishing.seconds_left())
-        return min(*waits, self._seconds_until_fetch(set(Work)))
+        return min(*waits, self._seconds_until_fetch(set(WorkKind)))
 
-    def _run(self, store: Store, task: Task) -> Ending:
+    def _run(self, store: Store, task: CrawlRequest) -> CrawlOutcome:
         deadline = time.monotonic() + task.seconds
-        kinds = {Work.PROMPT} if task.names else set(Work)
+        kinds = {WorkKind.PRIORITY} if task.names else set(WorkKind)
         self._prepare(store, store.revisions().get(self._site.name, {}))
         if task.full:
             self._catalogue.read_all_again()
         if not task.only_due:
-            self._crawl.stale_before = self._crawl.now()
+            self._fetch_loop.stale_before = self._fetch_loop.now()
             self._plan()
-        prompt_named(self._crawl, self._catalogue, task.names)
+        queue_named(self._fetch_loop, self._catalogue, task.names)
         while True:
             self._fetch(kinds, min(STEP_SECONDS, deadline - time.monotonic()))
-            prompt_unfetched(self._crawl, self._catalogue, task.names)
-            has_work = not (self._is_held_up() or self._crawl.seconds_until_work(self._only(kinds)))
-            pause = self._pacer.seconds_of_pause()
+            queue_unfetched(self._fetch_loop, self._catalogue, task.names)
+            has_work = not (
+                self._is_blocked() or self._fetch_loop.seconds_until_work(self._only(kinds))
+            )
+            pause = self._limiter.seconds_of_pause()
             if not has_work or time.monotonic() + pause >= deadline:
                 break
             time.sleep(pause)
             self._prepare(store, store.revisions().get(self._site.name, {}))
-        if self._crawl.has_fetched or self._has_unpublished_changes():
+        if self._fetch_loop.has_fetched or self._has_unpublished_changes():
             self._publish()
-        if self._is_held_up() and self._catalogue.facts.get("problem") != CLOSED:
-            return Ending.HELD_UP
-        return Ending.OUT_OF_TIME if has_work else Ending.DONE
+        if self._is_blocked() and self._catalogue.facts.get("problem") != CLOSED:
+            return CrawlOutcome.BLOCKED
+        return CrawlOutcome.OUT_OF_TIME if has_work else CrawlOutcome.DONE
 
     def _prepare(self, store: Store, cursor: Cursor | None) -> None:
         self._open()
         self._clock = read_clock()
         was_set_back = self._catalogue.follow_clock(self._clock)
-        self._crawl.set_clock(self._clock.wall)
+        self._fetch_loop.set_clock(self._clock.wall)
         if self._checking.is_due():
             with self._checking.running():
                 self._catalogue.check()
@@ -162,12 +164,17 @@ class Crawler:
         if cursor is not None and cursor != self._counted and is_due:
             with self._counting.running(), suppress(StoreError):
                 has_new_roots = self._count_views(store, cursor)
-        if self._planning.is_due() or was_set_back or has_new_roots or not self._crawl.is_planned:
+        if (
+            self._planning.is_due()
+            or was_set_back
+            or has_new_roots
+            or not self._fetch_loop.is_planned
+        ):
             self._plan()
         if cursor is not None and bookmark_of(cursor) != self._bookmark:
-            with self._reading_news.running(), suppress(StoreError):
-                self._read_news(store, cursor)
-        prompt_shown(self._crawl, self._catalogue, self._shown.take())
+            with self._reading_hints.running(), suppress(StoreError):
+                self._read_log_hints(store, cursor)
+        queue_shown(self._fetch_loop, self._catalogue, self._shown.take())
         self._catalogue.commit()
 
     def _open(self) -> None:
@@ -184,64 +191,67 @@ class Crawler:
         if catalogue.facts.get("settings") != (settings := f"{naming} {site.crawl.max_pages}"):
             catalogue.read_all_again()
             catalogue.set_fact("settings", settings)
-        self._crawl = Crawl(self._settings, site, catalogue, self._pacer)
+        self._fetch_loop = FetchLoop(self._settings, site, catalogue, self._limiter)
         self._bookmark, self._counted = catalogue.facts.get("bookmark", ""), None
 
     def _count_views(self, store: Store, cursor: Cursor) -> bool:
         """Returns whether the unlinked pages have changed."""
-        crawl, before = self._crawl, self._crawl.unlinked
-        crawl.views, self._counted = recent_views(store, self._site, cursor), cursor
+        fetch_loop, before = self._fetch_loop, self._fetch_loop.unlinked
+        fetch_loop.views, self._counted = recent_views(store, self._site, cursor), cursor
         if self._site.pages.unlinked:
-            crawl.unlinked = well_visited(store, self._settings, self._site, cursor)
-        return set(crawl.unlinked) != set(before)
+            fetch_loop.unlinked = well_visited(store, self._settings, self._site, cursor)
+        return set(fetch_loop.unlinked) != set(before)
 
-    def _read_news(self, store: Store, cursor: Cursor) -> None:
+    def _read_log_hints(self, store: Store, cursor: Cursor) -> None:
         """To a new catalogue, nothing in the store is news."""
         if self._bookmark:
-            news = read_news(store, self._site, self._bookmark, cursor)
-            prompt_news(self._crawl, self._catalogue, news)
+            hints = read_log_hints(store, self._site, self._bookmark, cursor)
+            queue_log_hints(self._fetch_loop, self._catalogue, hints)
         self._bookmark = bookmark_of(cursor)
         self._catalogue.set_fact("bookmark", self._bookmark)
 
     def _plan(self) -> None:
         with self._planning.running():
-            self._crawl.plan()
+            self._fetch_loop.plan()
 
-    def _fetch(self, kinds: set[Work], seconds: float) -> None:
+    def _fetch(self, kinds: set[WorkKind], seconds: float) -> None:
         if not self._seconds_until_fetch(kinds):
             try:
-                self._crawl.run(self._only(kinds), seconds)
+                self._fetch_loop.run(self._only(kinds), seconds)
                 self._catalogue.set_fact("failure", "")
             except FetchError as error:
                 self._catalogue.set_fact("failure", f"the site cannot be crawled: {error}")
             self._schedule_retry()
         if self._catalogue.facts.get("failure"):
-            self._crawl.withdraw_doubted()
+            self._fetch_loop.withdraw_doubted()
         self._catalogue.commit()
-        if self._crawl.has_withdrawn or (
+        if self._fetch_loop.has_withdrawn or (
             self._publishing.is_due() and self._has_unpublished_changes()
         ):
             self._publish()
 
-    def _only(self, kinds: set[Work]) -> set[Work]:
-        return kinds if has_room(self._folder) else {Work.PROMPT}
+    def _only(self, kinds: set[WorkKind]) -> set[WorkKind]:
+        return kinds if has_room(self._folder) else {WorkKind.PRIORITY}
 
-    def _is_held_up(self) -> bool:
+    def _is_blocked(self) -> bool:
         facts = self._catalogue.facts
-        return bool(facts.get("failure")) or facts.get("proof", Proof.FAILED) == Proof.FAILED
+        return (
+            bool(facts.get("failure"))
+            or facts.get("proof", CanaryResult.FAILED) == CanaryResult.FAILED
+        )
 
-    def _seconds_until_fetch(self, kinds: set[Work]) -> float:
+    def _seconds_until_fetch(self, kinds: set[WorkKind]) -> float:
         until_retry = max(0, self._retry_at - time.monotonic())
-        if self._is_held_up():
+        if self._is_blocked():
             return until_retry
-        until_work = self._crawl.seconds_until_work(self._only(kinds))
-        until_work = max(until_work, self._pacer.seconds_of_pause())
-        is_proven = self._catalogue.facts["proof"] == Proof.STRANGER
+        until_work = self._fetch_loop.seconds_until_work(self._only(kinds))
+        until_work = max(until_work, self._limiter.seconds_of_pause())
+        is_proven = self._catalogue.facts["proof"] == CanaryResult.ANONYMOUS
         return until_work if is_proven else min(until_work, until_retry)
 
     def _schedule_retry(self) -> None:
         facts = self._catalogue.facts
-        if facts["failure"] or facts["proof"] != Proof.STRANGER:
+        if facts["failure"] or facts["proof"] != CanaryResult.ANONYMOUS:
             last = _LAST_RETRY if facts["failure"] else _LAST_CANARY_RETRY
             self._retry = min(max(_FIRST_RETRY, 2 * self._retry), last)
         else:
@@ -251,20 +261,20 @@ class Crawler:
     def _problem(self) -> str | None:
         if not has_room(self._folder):
             return DISK_IS_FULL
-        is_behind = self._crawl.schedule.seconds_behind(self._crawl.now()) > MINUTE
+        is_behind = self._fetch_loop.schedule.seconds_behind(self._fetch_loop.now()) > MINUTE
         return FALLEN_BEHIND if is_behind else None
 
     def _has_unpublished_changes(self) -> bool:
         is_behind = self._publisher.is_behind(self._catalogue, self._problem())
-        return is_behind or self._crawl.has_renewed
+        return is_behind or self._fetch_loop.has_renewed
 
     def _publish(self) -> None:
-        crawl = self._crawl
+        fetch_loop = self._fetch_loop
         with self._publishing.running():
             self._plan()  # Pages may have come into reach, or gone out of it.
-            clicks = crawl.schedule.clicks
+            clicks = fetch_loop.schedule.clicks
             self._publisher.publish(self._catalogue, clicks, self._clock, self._problem())
-        crawl.has_withdrawn = crawl.has_renewed = crawl.has_fetched = False
+        fetch_loop.has_withdrawn = fetch_loop.has_renewed = fetch_loop.has_fetched = False
 
     def _repairing(self, work: Callable[[], T]) -> T:
         """A damaged catalogue is made again from the snapshot, and failing that from nothing."""

@@ -13,11 +13,11 @@ from ..errors import FetchError
 from ..pages.names import PageRules
 from ..system.disk import has_room
 from ..units import MINUTE
-from .anonymous_client import Proof, Stranger
-from .catalogue import Catalogue, Entry
-from .page_checker import SITEMAP, Examiner, State, Verdict
-from .page_limit import Admission, prune
-from .rate_limit import Pacer, Work
+from .anonymous_client import AnonymousClient, CanaryResult
+from .catalogue import Catalogue, CatalogueEntry
+from .page_checker import SITEMAP, FetchResult, PageChecker, PageState
+from .page_limit import PageLimit, prune
+from .rate_limit import RateLimiter, WorkKind
 from .reachability import MOST_CLICKS, fetchable, home_chain, home_is_open, reachable
 from .robots_txt import RobotsTxt, fetch_robots_txt
 from .schedule import RENEW_AFTER, Schedule
@@ -28,11 +28,18 @@ _FAILURES_IN_A_ROW = 5
 _FOLLOWED_UP = 20
 
 
-class Crawl:
+class FetchLoop:
     """Call `plan` before any work."""
 
-    def __init__(self, settings: Settings, site: Site, catalogue: Catalogue, pacer: Pacer) -> None:
-        self._settings, self._site, self._catalogue, self._pacer = settings, site, catalogue, pacer
+    def __init__(
+        self, settings: Settings, site: Site, catalogue: Catalogue, limiter: RateLimiter
+    ) -> None:
+        self._settings, self._site, self._catalogue, self._limiter = (
+            settings,
+            site,
+            catalogue,
+            limiter,
+        )
         self._rules = PageRules(site.pages, settings.mount)
         self.schedule = Schedule(catalogue, site.crawl.recheck)
         self.views: Mapping[str, int] = {}
@@ -62,34 +69,34 @@ class Crawl:
             prune(catalogue, clicks, most)
             clicks = {number: n for number, n in clicks.items() if number in catalogue.by_id}
         self._allowed = fetchable(catalogue, self._rules)
-        self._admission = Admission(catalogue, clicks, most)
+        self._page_limit = PageLimit(catalogue, clicks, most)
         self._in_order: list[str] = []
         self.is_planned = True
         self.schedule.plan(clicks, self.views, self.now(), self.stale_before)
 
-    def want(self, entry: Entry, due: float) -> None:
+    def check_soon(self, entry: CatalogueEntry, due: float) -> None:
         """Has it fetched ahead of its turn."""
         if entry.id in self.schedule.clicks and due < (entry.wanted or math.inf):
             self._catalogue.update(entry, wanted=due)
-            self.schedule.hurry(entry)
+            self.schedule.add_priority(entry)
 
-    def roots(self) -> list[Entry]:
+    def roots(self) -> list[CatalogueEntry]:
         """Where a site first shows that it has changed: the home page and the sitemaps."""
         maps = (each for name, each in self._catalogue.by_name.items() if name.startswith(SITEMAP))
         return [*home_chain(self._catalogue), *islice(maps, _FOLLOWED_UP)]
 
-    def seconds_until_work(self, kinds: Iterable[Work]) -> float:
+    def seconds_until_work(self, kinds: Iterable[WorkKind]) -> float:
         return min(map(self._seconds_until, kinds))
 
-    def run(self, kinds: Collection[Work], seconds: float) -> None:
+    def run(self, kinds: Collection[WorkKind], seconds: float) -> None:
         """Works for about this long at most. Raises FetchError if the site cannot be crawled."""
         deadline, self._started = time.monotonic() + seconds, self.now()
-        with closing(Stranger(self._settings, self._site)) as stranger:
-            self._prove(stranger)
-            if self._catalogue.facts["proof"] != Proof.FAILED:
-                examiner = Examiner(self._site, self._rules, stranger)
-                self._read_robots_txt(stranger, examiner)
-                self._work(examiner, kinds, deadline)
+        with closing(AnonymousClient(self._settings, self._site)) as client:
+            self._check_canary(client)
+            if self._catalogue.facts["proof"] != CanaryResult.FAILED:
+                checker = PageChecker(self._site, self._rules, client)
+                self._read_robots_txt(client, checker)
+                self._work(checker, kinds, deadline)
 
     def withdraw_doubted(self) -> None:
         """For when the fetch that would decide cannot be made."""
@@ -97,132 +104,137 @@ class Crawl:
             if entry.doubted:
                 self._end_lease(entry)
 
-    def _seconds_until(self, work: Work) -> float:
+    def _seconds_until(self, work: WorkKind) -> float:
         due = self.schedule.seconds_until(work, self.now())
-        return max(due, self._pacer.seconds_until_allowed(work))
+        return max(due, self._limiter.seconds_until_allowed(work))
 
-    def _prove(self, stranger: Stranger) -> None:
+    def _check_canary(self, client: AnonymousClient) -> None:
         catalogue = self._catalogue
-        proof, problem = stranger.prove()
+        canary, problem = client.check_canary()
         catalogue.set_fact("problem", problem or "")
-        if proof != catalogue.facts.get("proof"):
-            catalogue.set_fact("proof", proof)
+        if canary != catalogue.facts.get("proof"):
+            catalogue.set_fact("proof", canary)
             catalogue.new_version()
             self.has_withdrawn = True
         # What some other server has answered says nothing of what Apache shows a stranger.
-        if proof is not Proof.FAILED and catalogue.facts.get("fetched as", proof) != proof:
+        if (
+            canary is not CanaryResult.FAILED
+            and catalogue.facts.get("fetched as", canary) != canary
+        ):
             for entry in catalogue.by_id.values():
                 self._end_lease(entry)
             catalogue.read_all_again()
             self.plan()
-        if proof is not Proof.FAILED:
-            catalogue.set_fact("fetched as", proof)
+        if canary is not CanaryResult.FAILED:
+            catalogue.set_fact("fetched as", canary)
 
-    def _read_robots_txt(self, stranger: Stranger, examiner: Examiner) -> None:
+    def _read_robots_txt(self, client: AnonymousClient, checker: PageChecker) -> None:
         catalogue, known = self._catalogue, self._catalogue.facts.get("robots.txt")
         if time.monotonic() < self._robots_txt_read + _ROBOTS_TXT_SECONDS:
             return
-        text, problem = fetch_robots_txt(stranger, examiner, known)
+        text, problem = fetch_robots_txt(client, checker, known)
         self._robots_txt_read = time.monotonic()
         robots = RobotsTxt(text)
-        self._pacer.crawl_delay = robots.delay
+        self._limiter.crawl_delay = robots.delay
         if not robots.allows("/"):
             problem = f"robots.txt disallows the home page; allow it for the agent {OWN_AGENT}"
         catalogue.set_fact("robots.txt problem", problem or "")
         if text != known:
-            listed = (examiner.local_target("/", url) for url in [*robots.sitemaps, "/sitemap.xml"])
+            listed = (checker.local_target("/", url) for url in [*robots.sitemaps, "/sitemap.xml"])
             catalogue.set_fact("robots.txt", text)
             catalogue.set_fact("sitemaps", " ".join(SITEMAP + url for url in listed if url))
             catalogue.new_version()
             self.has_withdrawn = True
             self.plan()
 
-    def _work(self, examiner: Examiner, kinds: Collection[Work], deadline: float) -> None:
+    def _work(self, checker: PageChecker, kinds: Collection[WorkKind], deadline: float) -> None:
         while ready := [work for work in kinds if not self._seconds_until(work)]:
-            time.sleep(self._pacer.seconds_of_pause())
+            time.sleep(self._limiter.seconds_of_pause())
             work, entry = self.schedule.take(ready)
-            if self._fetch(examiner, work, entry):
+            if self._fetch(checker, work, entry):
                 self._failures = 0
             elif entry.failures == 1:  # One that is known to be broken says nothing of the site.
                 self._failures += 1
             # Some broken pages must not hold up the others, but a site that is down is left alone.
             if self._failures >= _FAILURES_IN_A_ROW:
                 self._failures = 0
-                time.sleep(self._pacer.seconds_of_pause())
-                if not self._fetch(examiner, work, home := self._catalogue.add("/")):
+                time.sleep(self._limiter.seconds_of_pause())
+                if not self._fetch(checker, work, home := self._catalogue.add("/")):
                     raise FetchError(home.error)
-            if time.monotonic() + self._pacer.seconds_of_pause() > deadline:
+            if time.monotonic() + self._limiter.seconds_of_pause() > deadline:
                 return
 
-    def _fetch(self, examiner: Examiner, work: Work, entry: Entry) -> bool:
+    def _fetch(self, checker: PageChecker, work: WorkKind, entry: CatalogueEntry) -> bool:
         """Returns whether the site answered."""
         catalogue, started, self.has_fetched = self._catalogue, self.now(), True
         try:
-            verdict = examiner.examine(entry.name, entry.etag, entry.modified)
+            result = checker.check(entry.name, entry.etag, entry.modified)
         except FetchError as error:
             self._note_failure(entry, str(error), started)
             return False
         finally:
-            self._pacer.spend(work, self.now() - started)
+            self._limiter.spend(work, self.now() - started)
         self.has_renewed |= entry.confirmed < started - RENEW_AFTER
         catalogue.update(
             entry, checked=started, confirmed=started, wanted=0, doubted=False, failures=0
         )
-        if verdict:
-            self._record(entry, verdict, work)
+        if result:
+            self._record(entry, result, work)
         return True
 
-    def _note_failure(self, entry: Entry, error: str, now: float) -> None:
+    def _note_failure(self, entry: CatalogueEntry, error: str, now: float) -> None:
         """An error confirms nothing, so the lease runs on. For a doubted page, it ends."""
-        if entry.state is State.NEW:
-            self._catalogue.record(entry, Verdict(State.FAILED), ())
+        if entry.state is PageState.NEW:
+            self._catalogue.record(entry, FetchResult(PageState.FAILED), ())
         if entry.doubted:
             self._end_lease(entry)
         self._catalogue.update(
             entry, checked=now, wanted=0, failures=entry.failures + 1, error=error
         )
 
-    def _end_lease(self, entry: Entry) -> None:
+    def _end_lease(self, entry: CatalogueEntry) -> None:
         if entry.confirmed:
             self._catalogue.update(entry, confirmed=0)
             self.has_withdrawn = True
 
-    def _record(self, entry: Entry, verdict: Verdict, work: Work) -> None:
+    def _record(self, entry: CatalogueEntry, result: FetchResult, work: WorkKind) -> None:
         catalogue, before, linked = self._catalogue, entry.state, set(entry.links)
         clicks = self.schedule.clicks.get(entry.id, 0) + 1
         names = (
-            n for n in verdict.links if n in catalogue.by_name or self._admission.admits(n, clicks)
+            n for n in result.links if n in catalogue.by_name or self._page_limit.admits(n, clicks)
         )
-        catalogue.record(entry, verdict, map(catalogue.add, names))
+        catalogue.record(entry, result, map(catalogue.add, names))
         self._discover(entry)
-        if before not in (State.NEW, State.FAILED, entry.state):
+        if before not in (PageState.NEW, PageState.FAILED, entry.state):
             catalogue.update(entry, changed=entry.checked)
-        if before is State.OPEN and entry.state is not State.OPEN:
+        if before is PageState.OPEN and entry.state is not PageState.OPEN:
             self.has_withdrawn = True
             self._follow_up(self._neighbours(entry))
             self._follow_up(each for each in catalogue.by_id.values() if entry.id in each.links)
-        elif work is Work.PROMPT and before is not State.NEW:
+        elif work is WorkKind.PRIORITY and before is not PageState.NEW:
             added = (each for each in catalogue.targets_of(entry) if each.id not in linked)
             if has_room(self._settings.site_dir(self._site.name)):
-                self._follow_up(each for each in added if each.state is State.NEW)
+                self._follow_up(each for each in added if each.state is PageState.NEW)
             dropped = linked - set(entry.links)
             if dropped and entry in self.roots():
                 self._follow_up(filter(None, map(catalogue.by_id.get, dropped)))
 
-    def _follow_up(self, entries: Iterable[Entry]) -> None:
+    def _follow_up(self, entries: Iterable[CatalogueEntry]) -> None:
         unchecked = (each for each in entries if each.checked < self._started)
         for entry in islice(unchecked, _FOLLOWED_UP):
-            self.want(entry, self.now())
+            self.check_soon(entry, self.now())
 
-    def _neighbours(self, entry: Entry) -> list[Entry]:
+    def _neighbours(self, entry: CatalogueEntry) -> list[CatalogueEntry]:
         """In alphabetical order, the pages of a folder and of its subfolders lie together."""
         by_name = self._catalogue.by_name
         if not self._in_order:
-            self._in_order = sorted(n for n, each in by_name.items() if each.state is State.OPEN)
+            self._in_order = sorted(
+                n for n, each in by_name.items() if each.state is PageState.OPEN
+            )
         at, reach = bisect_left(self._in_order, entry.name), _FOLLOWED_UP // 2
         return [by_name[name] for name in self._in_order[max(0, at - reach) : at + reach]]
 
-    def _discover(self, start: Entry) -> None:
+    def _discover(self, start: CatalogueEntry) -> None:
         clicks, pending = self.schedule.clicks, [start]
         while pending:
             source = pending.pop()

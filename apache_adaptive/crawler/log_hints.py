@@ -17,14 +17,14 @@ _RECENT_DAYS = 2
 
 
 @dataclass
-class News:
+class LogHints:
     """Times are seconds since 1970.
 
     doubts: for each page, when the log last suggested that it is not public.
     edited: someone may have changed the site.
     """
 
-    doubts: dict[str, float] = field(default_factory=dict)
+    suspect_pages: dict[str, float] = field(default_factory=dict)
     edited: bool = False
 
 
@@ -33,18 +33,18 @@ def bookmark_of(cursor: Cursor) -> str:
     return json.dumps({day: revision.number for day, revision in sorted(cursor.items())})
 
 
-def read_news(store: Store, site: Site, bookmark: str, cursor: Cursor) -> News:
-    news, read = News(), json.loads(bookmark)
+def read_log_hints(store: Store, site: Site, bookmark: str, cursor: Cursor) -> LogHints:
+    hints, read = LogHints(), json.loads(bookmark)
     for day, revision in cursor.items():
         after = read.get(str(day), 0)
         if after > revision.number:  # The day's file has been made again.
             after = 0
         for _, time, page, kind, _ in _events(store, site, day, after, revision.number):
-            if kind in event_kinds.DOUBTFUL:
-                news.doubts[page] = max(time / SECOND_US, news.doubts.get(page, 0))
+            if kind in event_kinds.MAY_BE_PRIVATE:
+                hints.suspect_pages[page] = max(time / SECOND_US, hints.suspect_pages.get(page, 0))
             elif kind == event_kinds.EDIT:
-                news.edited = True
-    return news
+                hints.edited = True
+    return hints
 
 
 def recent_views(store: Store, site: Site, cursor: Cursor) -> Counter[str]:

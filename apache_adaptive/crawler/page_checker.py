@@ -15,8 +15,8 @@ from ..errors import FetchError
 from ..pages.extraction import Content, Document, decode, read_html, read_text
 from ..pages.names import PageRules, is_document_type
 from ..pages.robots_meta import Directives, read_directives
-from ..system.http_client import MOST_BYTES, Response
-from .anonymous_client import Stranger
+from ..system.http_client import MOST_BYTES, HttpResponse
+from .anonymous_client import AnonymousClient
 
 # Sitemaps are nodes of the link graph too, under names that no page can have.
 SITEMAP = "sitemap:"
@@ -28,7 +28,7 @@ _MOST_SEGMENTS = 20
 _LOOPING = re.compile(r"(/[^/]+(?:/[^/]+)?)\1\1(?=/|$)")
 
 
-class State(StrEnum):
+class PageState(StrEnum):
     """Each value completes "The page …" for `explain`."""
 
     NEW = "has not been fetched yet"
@@ -42,8 +42,8 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True)
-class Verdict:
-    state: State
+class FetchResult:
+    state: PageState
     links: tuple[str, ...] = ()
     content: Content = Content()  # noqa: RUF009 (it is frozen)
     canonical: str | None = None
@@ -51,14 +51,14 @@ class Verdict:
     modified: str = ""
 
 
-class Examiner:
-    def __init__(self, site: Site, rules: PageRules, stranger: Stranger) -> None:
+class PageChecker:
+    def __init__(self, site: Site, rules: PageRules, client: AnonymousClient) -> None:
         self._origin = site.origin or ""
         self._hosts = site.host_names
         self._rules = rules
-        self._stranger = stranger
+        self._client = client
 
-    def examine(self, name: str, etag: str, modified: str) -> Verdict | None:
+    def check(self, name: str, etag: str, modified: str) -> FetchResult | None:
         """None if the page has not changed. Raises FetchError if the site cannot say now."""
         if name.startswith(SITEMAP):
             return self._sitemap(name.removeprefix(SITEMAP))
@@ -69,15 +69,17 @@ class Examiner:
             response = self._get(target, headers)
             if response.status == 304 and (etag or modified):
                 # The headers can change while the page does not.
-                return self.examine(name, "", "") if _header_directives(response) else None
+                return self.check(name, "", "") if _header_directives(response) else None
             if not 300 <= response.status < 400:
-                return self._judge(target, response)
+                return self._interpret(target, response)
             moved = self.local_target(target, response.headers.get("Location", ""))
             # /guide/ may redirect to /guide/index.html, which is the same page.
             if moved is None or self._rules.name(moved) != name:
-                return Verdict(State.REDIRECT, self._names(target, [moved] if moved else []))
+                return FetchResult(
+                    PageState.REDIRECT, self._names(target, [moved] if moved else [])
+                )
             target = moved
-        return Verdict(State.REDIRECT)
+        return FetchResult(PageState.REDIRECT)
 
     def local_target(self, base: str, link: str) -> str | None:
         """The path and query of a link, if it stays on the site."""
@@ -92,52 +94,52 @@ class Examiner:
         target = "/" + url.path.lstrip("/") + (f"?{url.query}" if url.query else "")
         return quote(target, "%/?&=;:@+,$!'()*[]", errors="replace")
 
-    def _get(self, target: str, headers: dict[str, str]) -> Response:
+    def _get(self, target: str, headers: dict[str, str]) -> HttpResponse:
         def limit(headers: Message) -> int:
             is_text = re.search("text/|html", headers.get_content_type())
             return MOST_BYTES if is_text else 1
 
-        return unless_unavailable(target, self._stranger.get(target, headers, limit))
+        return unless_unavailable(target, self._client.get(target, headers, limit))
 
-    def _judge(self, target: str, response: Response) -> Verdict:
+    def _interpret(self, target: str, response: HttpResponse) -> FetchResult:
         if response.status not in (200, 203):
-            return Verdict(State.REFUSED)
+            return FetchResult(PageState.REFUSED)
         if not is_document_type(response.headers.get_content_type()):
-            return Verdict(State.NOT_A_DOCUMENT)
+            return FetchResult(PageState.NOT_A_DOCUMENT)
         document = _read(response)
         if document.refresh and (names := self._names(target, [document.refresh])) != (
             self._rules.name(target),
         ):
-            return Verdict(State.REDIRECT, names)
+            return FetchResult(PageState.REDIRECT, names)
         if document.asks_for_password and len(document.content.text) < 400:
-            return Verdict(State.LOGIN)
+            return FetchResult(PageState.LOGIN)
         in_headers = _header_directives(response)
         directives = in_headers | document.directives
         follow = Directives.NOFOLLOW not in directives
         links = self._names(target, document.links if follow else (), document.base)[:MOST_LINKS]
         if Directives.NOINDEX in directives:
-            return Verdict(State.NOINDEX, links)
+            return FetchResult(PageState.NOINDEX, links)
         canonical = self._names(target, [document.canonical] if document.canonical else [])
         content = document.content
         if Directives.NOSNIPPET in directives:
             content = Content(content.title)
-        verdict = Verdict(
-            State.OPEN,
+        result = FetchResult(
+            PageState.OPEN,
             tuple(dict.fromkeys(links + canonical)),
             replace(content, title=content.title or _title_from(target)),
             canonical[0] if canonical else None,
         )
         if in_headers:  # A 304 would not show that they have been lifted.
-            return verdict
+            return result
         etag, modified = (response.headers.get(name, "") for name in ("ETag", "Last-Modified"))
-        return replace(verdict, etag=etag, modified=modified)
+        return replace(result, etag=etag, modified=modified)
 
-    def _sitemap(self, target: str) -> Verdict:
-        response = self._stranger.get(target, {}, lambda _: _SITEMAP_BYTES)
+    def _sitemap(self, target: str) -> FetchResult:
+        response = self._client.get(target, {}, lambda _: _SITEMAP_BYTES)
         body = unless_unavailable(target, response).body
         if 300 <= response.status < 400:
             moved = self.local_target(target, response.headers.get("Location", ""))
-            return Verdict(State.REDIRECT, (SITEMAP + moved,) if moved else ())
+            return FetchResult(PageState.REDIRECT, (SITEMAP + moved,) if moved else ())
         try:
             if body.startswith(b"\x1f\x8b"):
                 body = zlib.decompressobj(31).decompress(body, _SITEMAP_BYTES)
@@ -146,13 +148,15 @@ class Examiner:
             if response.status == 200 and re.search(rb"<(urlset|sitemapindex)", body[:2000]):
                 # It may be half written.
                 raise FetchError(f"{target} is not well-formed") from None
-            return Verdict(State.REFUSED)
+            return FetchResult(PageState.REFUSED)
         pages = (tag.text or "" for tag in root.iterfind("{*}url/{*}loc"))
         maps = (
             self.local_target("/", tag.text or "") for tag in root.iterfind("{*}sitemap/{*}loc")
         )
         nested = tuple(SITEMAP + target for target in maps if target)
-        return Verdict(State.NOT_A_DOCUMENT, self._names("/", map(str.strip, pages)) + nested)
+        return FetchResult(
+            PageState.NOT_A_DOCUMENT, self._names("/", map(str.strip, pages)) + nested
+        )
 
     def _names(self, page: str, links: Iterable[str], base: str = "") -> tuple[str, ...]:
         if base and not (page := self.local_target(page, base) or ""):
@@ -166,13 +170,13 @@ class Examiner:
         return not is_trap and not self._rules.objection(name)
 
 
-def unless_unavailable(target: str, response: Response) -> Response:
+def unless_unavailable(target: str, response: HttpResponse) -> HttpResponse:
     if response.status >= 500 or response.status in (408, 429):
         raise FetchError(f"{target} answered {response.status}")
     return response
 
 
-def _read(response: Response) -> Document:
+def _read(response: HttpResponse) -> Document:
     kind, charset = response.headers.get_content_type(), response.headers.get_content_charset()
     if "html" not in kind:
         is_text = kind.startswith("text/")
@@ -184,7 +188,7 @@ def _read(response: Response) -> Document:
         return Document(Content(), directives=Directives.NOINDEX)
 
 
-def _header_directives(response: Response) -> Directives:
+def _header_directives(response: HttpResponse) -> Directives:
     return read_directives(response.headers.get_all("X-Robots-Tag", []))
 
 

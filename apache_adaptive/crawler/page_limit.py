@@ -1,14 +1,14 @@
-"""Which URLs the catalogue keeps when the site has more than `crawl.max_pages`."""
+"""Which URLs the catalogue keeps when the site has more than `fetch_loop.max_pages`."""
 
 from collections import Counter
 from collections.abc import Mapping
 
 from .catalogue import Catalogue
-from .page_checker import State, Verdict
+from .page_checker import FetchResult, PageState
 from .reachability import shape_of
 
 
-class Admission:
+class PageLimit:
     """A full catalogue still takes a URL that is more important than one it has."""
 
     def __init__(self, catalogue: Catalogue, clicks: Mapping[int, int], most: int) -> None:
@@ -49,6 +49,6 @@ def prune(catalogue: Catalogue, clicks: Mapping[int, int], most: int) -> None:
             catalogue.remove(entry)
             continue
         room -= 1
-        if entry.state is not State.NEW:
-            catalogue.record(entry, Verdict(State.NEW), ())
+        if entry.state is not PageState.NEW:
+            catalogue.record(entry, FetchResult(PageState.NEW), ())
             catalogue.update(entry, checked=0, confirmed=0, wanted=0, doubted=False, failures=0)

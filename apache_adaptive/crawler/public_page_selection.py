@@ -9,9 +9,9 @@ import numpy as np
 from ..arrays import bounds_of
 from ..snapshots.public_pages import PublicPages
 from ..snapshots.site import Links
-from .anonymous_client import Proof
-from .catalogue import Catalogue, Entry
-from .page_checker import State
+from .anonymous_client import CanaryResult
+from .catalogue import Catalogue, CatalogueEntry
+from .page_checker import PageState
 from .reachability import home_is_open
 
 _SEPARATOR = re.compile(r" (?:[|·•»–—-]|::) ")
@@ -20,10 +20,10 @@ _MOST_SHARING_A_DESCRIPTION = 3
 
 def list_public(catalogue: Catalogue, clicks: Mapping[int, int]) -> PublicPages:
     """`clicks` holds the entries that are in reach."""
-    if catalogue.facts.get("proof") in (None, Proof.FAILED) or not home_is_open(catalogue):
+    if catalogue.facts.get("proof") in (None, CanaryResult.FAILED) or not home_is_open(catalogue):
         return PublicPages()
     found = (catalogue.by_id[number] for number in sorted(clicks, key=lambda n: (clicks[n], n)))
-    opened = {entry.name: entry for entry in found if entry.state is State.OPEN}
+    opened = {entry.name: entry for entry in found if entry.state is PageState.OPEN}
     entries = [entry for entry in opened.values() if not _is_a_copy(entry, opened)]
     descriptions = Counter(entry.description for entry in entries)
     descriptions[""] = len(entries) + _MOST_SHARING_A_DESCRIPTION
@@ -47,7 +47,7 @@ def list_links(catalogue: Catalogue, pages: PublicPages) -> Links:
     return Links(bounds_of(lengths), np.frombuffer(b"".join(links), dtype=np.int32))
 
 
-def _is_a_copy(entry: Entry, opened: dict[str, Entry]) -> bool:
+def _is_a_copy(entry: CatalogueEntry, opened: dict[str, CatalogueEntry]) -> bool:
     """Some templates give the home page as every page's canonical URL; that is not believed."""
     original = opened.get(entry.canonical or "")
     if original is None or original is entry:

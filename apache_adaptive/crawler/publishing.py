@@ -15,7 +15,7 @@ from ..snapshots.visibility import CLOSED
 from ..system.clock import Moment
 from ..system.disk import has_room, require_room
 from ..units import HOUR
-from .anonymous_client import Proof
+from .anonymous_client import CanaryResult
 from .catalogue import Catalogue
 from .public_page_selection import list_links, list_public
 from .reachability import home_is_closed
@@ -103,7 +103,7 @@ class Publisher:
             excluded=self._site.pages.exclude,
             version=catalogue.version,
             reached="proof" in facts,
-            proven=facts.get("proof") == Proof.STRANGER,
+            proven=facts.get("proof") == CanaryResult.ANONYMOUS,
             closed=closed,
             problem=next(filter(None, problems), None),
         )

@@ -11,14 +11,14 @@ _BURST_SECONDS = 60
 _BATCH_SECONDS = 0.5
 
 
-class Work(Enum):
-    PROMPT = auto()  # A page that was just shown, that the log doubts, or that may have changed.
+class WorkKind(Enum):
+    PRIORITY = auto()  # A page that was just shown, that the log doubts, or that may have changed.
     RENEWAL = auto()  # A page whose lease is running out.
     RECHECK = auto()  # Any URL whose turn has come.
     NEW = auto()
 
 
-class Allowance:
+class TimeBudget:
     """Seconds of the site's time, which accrue at `share` of the time that passes."""
 
     def __init__(self, share: float, most: float) -> None:
@@ -37,7 +37,7 @@ class Allowance:
         return max(0, resumes - time.monotonic())
 
 
-class Pacer:
+class RateLimiter:
     """One request at a time, each followed by a pause as long as it took.
 
     The service gives its settings, and keeps to their allowances too.
@@ -46,21 +46,21 @@ class Pacer:
     def __init__(self, settings: CrawlSettings | None) -> None:
         self.crawl_delay = 0.0
         self._resume_at = 0.0
-        self._allowances: dict[Work, Allowance] = {}
+        self._budgets: dict[WorkKind, TimeBudget] = {}
         if settings:
             fetching = settings.budget / 2  # The budget includes the pauses.
-            routine = Allowance(fetching / settings.recheck, fetching)
-            self._allowances = {
-                Work.PROMPT: Allowance(settings.share, _BURST_SECONDS),
-                Work.RENEWAL: Allowance(settings.share, _BURST_SECONDS),
-                Work.RECHECK: routine,
-                Work.NEW: routine,
+            routine = TimeBudget(fetching / settings.recheck, fetching)
+            self._budgets = {
+                WorkKind.PRIORITY: TimeBudget(settings.share, _BURST_SECONDS),
+                WorkKind.RENEWAL: TimeBudget(settings.share, _BURST_SECONDS),
+                WorkKind.RECHECK: routine,
+                WorkKind.NEW: routine,
             }
 
-    def spend(self, work: Work, seconds: float) -> None:
+    def spend(self, work: WorkKind, seconds: float) -> None:
         self.pause(max(self.crawl_delay, seconds))
-        if work in self._allowances:
-            self._allowances[work].spend(seconds)
+        if work in self._budgets:
+            self._budgets[work].spend(seconds)
 
     def pause(self, seconds: float) -> None:
         self._resume_at = max(self._resume_at, time.monotonic() + seconds)
@@ -68,5 +68,5 @@ class Pacer:
     def seconds_of_pause(self) -> float:
         return max(0, self._resume_at - time.monotonic())
 
-    def seconds_until_allowed(self, work: Work) -> float:
-        return self._allowances[work].seconds_to_wait() if work in self._allowances else 0
+    def seconds_until_allowed(self, work: WorkKind) -> float:
+        return self._budgets[work].seconds_to_wait() if work in self._budgets else 0

@@ -4,18 +4,18 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 
 from ..pages.names import PageRules
-from .catalogue import Catalogue, Entry
-from .page_checker import SITEMAP, State
+from .catalogue import Catalogue, CatalogueEntry
+from .page_checker import SITEMAP, PageState
 from .robots_txt import RobotsTxt
 
 # An endless calendar ends here. Pages further in are still found through a sitemap.
 MOST_CLICKS = 50
 
 
-def fetchable(catalogue: Catalogue, rules: PageRules) -> Callable[[Entry], bool]:
+def fetchable(catalogue: Catalogue, rules: PageRules) -> Callable[[CatalogueEntry], bool]:
     robots = RobotsTxt(catalogue.facts.get("robots.txt", ""))
 
-    def allowed(entry: Entry) -> bool:
+    def allowed(entry: CatalogueEntry) -> bool:
         name = entry.name
         return name.startswith(SITEMAP) or (robots.allows(name) and not rules.objection(name))
 
@@ -62,21 +62,25 @@ def _by_importance(catalogue: Catalogue, clicks: dict[int, int]) -> list[int]:
 
 
 def home_is_open(catalogue: Catalogue) -> bool:
-    return any(entry.state in (State.OPEN, State.NOINDEX) for entry in home_chain(catalogue))
+    return any(
+        entry.state in (PageState.OPEN, PageState.NOINDEX) for entry in home_chain(catalogue)
+    )
 
 
 def home_is_closed(catalogue: Catalogue) -> bool:
     """Not the opposite of open: a home page that has never answered is neither."""
     states = [entry.state for entry in home_chain(catalogue)]
     return (
-        bool(states) and not home_is_open(catalogue) and states[-1] not in (State.NEW, State.FAILED)
+        bool(states)
+        and not home_is_open(catalogue)
+        and states[-1] not in (PageState.NEW, PageState.FAILED)
     )
 
 
-def home_chain(catalogue: Catalogue) -> Iterator[Entry]:
+def home_chain(catalogue: Catalogue) -> Iterator[CatalogueEntry]:
     entry = catalogue.by_name.get("/")
     for _ in range(5):
         if entry:
             yield entry
-            is_redirect = entry.state is State.REDIRECT and entry.links
+            is_redirect = entry.state is PageState.REDIRECT and entry.links
             entry = catalogue.by_id.get(entry.links[0]) if is_redirect else None

@@ -5,8 +5,8 @@ from urllib.parse import unquote
 
 from .. import OWN_AGENT
 from ..errors import FetchError
-from .anonymous_client import Stranger
-from .page_checker import Examiner, unless_unavailable
+from .anonymous_client import AnonymousClient
+from .page_checker import PageChecker, unless_unavailable
 
 _LONGEST_DELAY = 10.0
 # The least that the RFC asks a crawler to follow, and to read.
@@ -45,24 +45,24 @@ class RobotsTxt:
 
 
 def fetch_robots_txt(
-    stranger: Stranger, examiner: Examiner, known: str | None
+    client: AnonymousClient, checker: PageChecker, known: str | None
 ) -> tuple[str, str | None]:
     """The rules to follow, and what went wrong if those are the last good ones, `known`.
 
     Raises FetchError if there are none to go by: nothing may then be fetched.
     """
     try:
-        return _download(stranger, examiner, has_rules=bool(known)), None
+        return _download(client, checker, has_rules=bool(known)), None
     except FetchError as error:
         if known is None:
             raise FetchError(f"{error}, so nothing may be fetched") from None
         return known, f"{error}; the crawl keeps to the rules that it last read there"
 
 
-def _download(stranger: Stranger, examiner: Examiner, has_rules: bool) -> str:
+def _download(client: AnonymousClient, checker: PageChecker, has_rules: bool) -> str:
     target = "/robots.txt"
     for _ in range(_MOST_REDIRECTS + 1):
-        response = stranger.get(target, {}, lambda _: _MOST_BYTES)
+        response = client.get(target, {}, lambda _: _MOST_BYTES)
         status = unless_unavailable("/robots.txt", response).status
         if 200 <= status < 300:
             return response.body.decode(errors="replace")
@@ -71,7 +71,7 @@ def _download(stranger: Stranger, examiner: Examiner, has_rules: bool) -> str:
             raise FetchError(f"/robots.txt answered {status}")
         if status >= 400:
             return ""
-        if not (moved := examiner.local_target(target, response.headers.get("Location", ""))):
+        if not (moved := checker.local_target(target, response.headers.get("Location", ""))):
             raise FetchError("/robots.txt redirects off the site, where the crawl never goes")
         target = moved
     raise FetchError(f"/robots.txt redirects more than {_MOST_REDIRECTS} times")

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import cycle, islice
 
 from ..units import HOUR, MINUTE
-from .catalogue import Catalogue, Entry
-from .page_checker import State
-from .rate_limit import Work
+from .catalogue import Catalogue, CatalogueEntry
+from .page_checker import PageState
+from .rate_limit import WorkKind
 from .reachability import shape_of
 
 # This leaves a third of the lease for a backlog or an outage.
@@ -17,11 +17,18 @@ RENEW_AFTER = 24 * HOUR
 # On a large site, the URL of rank n is rechecked every n times this long.
 _SECONDS_PER_RANK = 2
 _FIRST_RETRY = MINUTE
-_PROMPT_TURNS = (Work.PROMPT,) * 4
-_TURNS = (*_PROMPT_TURNS, Work.RENEWAL, *_PROMPT_TURNS, Work.RECHECK, *_PROMPT_TURNS, Work.NEW)
+_PRIORITY_TURNS = (WorkKind.PRIORITY,) * 4
+_TURNS = (
+    *_PRIORITY_TURNS,
+    WorkKind.RENEWAL,
+    *_PRIORITY_TURNS,
+    WorkKind.RECHECK,
+    *_PRIORITY_TURNS,
+    WorkKind.NEW,
+)
 
 
-def retry_delay(entry: Entry) -> float:
+def retry_delay(entry: CatalogueEntry) -> float:
     """A minute, and twice as long after each further error in a row."""
     return _FIRST_RETRY * 2 ** min(max(0, entry.failures - 1), 20)
 
@@ -31,7 +38,7 @@ class Schedule:
 
     def __init__(self, catalogue: Catalogue, recheck: float) -> None:
         self._catalogue, self._recheck = catalogue, recheck
-        self._turns: Iterator[Work] = cycle(_TURNS)
+        self._turns: Iterator[WorkKind] = cycle(_TURNS)
         self.plan({}, {}, 0, 0)
 
     def plan(
@@ -39,37 +46,37 @@ class Schedule:
     ) -> None:
         """Whatever was last fetched before `stale_before` is due, however recently."""
         self.clicks, self._views, self._planned = clicks, views, now
-        self._queues: dict[Work, list[tuple[float, ...]]] = {work: [] for work in Work}
+        self._queues: dict[WorkKind, list[tuple[float, ...]]] = {work: [] for work in WorkKind}
         self._new_of_shape: Counter[object] = Counter()
         self._fetched: set[int] = set()
         for rank, number in enumerate(clicks):
             entry = self._catalogue.by_id[number]
             if entry.wanted:
-                self.hurry(entry)
-            if entry.state is State.NEW:
+                self.add_priority(entry)
+            if entry.state is PageState.NEW:
                 self.add_new(entry)
             else:
                 self._add_known(entry, rank, is_stale=entry.checked < stale_before)
 
-    def hurry(self, entry: Entry) -> None:
-        heapq.heappush(self._queues[Work.PROMPT], (entry.wanted, entry.id))
+    def add_priority(self, entry: CatalogueEntry) -> None:
+        heapq.heappush(self._queues[WorkKind.PRIORITY], (entry.wanted, entry.id))
 
-    def add_new(self, entry: Entry) -> None:
+    def add_new(self, entry: CatalogueEntry) -> None:
         """URLs of different shapes take turns, so that an endless family holds up no other."""
         self._new_of_shape[shape := shape_of(entry.name)] += 1
         order = -self._views.get(entry.name, 0), self._new_of_shape[shape], self.clicks[entry.id]
-        heapq.heappush(self._queues[Work.NEW], (*order, entry.id))
+        heapq.heappush(self._queues[WorkKind.NEW], (*order, entry.id))
 
-    def seconds_until(self, work: Work, now: float) -> float:
+    def seconds_until(self, work: WorkKind, now: float) -> float:
         """Until there is work of this kind; infinite if none is in sight."""
         queue = self._queues[work]
         while queue and self._is_obsolete(work, queue[0]):
             heapq.heappop(queue)
         if not queue:
             return math.inf
-        return max(0, queue[0][0] - now) if work is Work.PROMPT else 0
+        return max(0, queue[0][0] - now) if work is WorkKind.PRIORITY else 0
 
-    def take(self, ready: Collection[Work]) -> tuple[Work, Entry]:
+    def take(self, ready: Collection[WorkKind]) -> tuple[WorkKind, CatalogueEntry]:
         """`ready` holds the kinds for which `seconds_until` has just given 0."""
         work = next(work for work in islice(self._turns, len(_TURNS)) if work in ready)
         number = int(heapq.heappop(self._queues[work])[-1])
@@ -78,29 +85,31 @@ class Schedule:
 
     def seconds_behind(self, now: float) -> float:
         """How long the first of the prompt checks has been due."""
-        if self.seconds_until(Work.PROMPT, now):
+        if self.seconds_until(WorkKind.PRIORITY, now):
             return 0
-        return now - self._queues[Work.PROMPT][0][0]
+        return now - self._queues[WorkKind.PRIORITY][0][0]
 
-    def _add_known(self, entry: Entry, rank: int, is_stale: bool) -> None:
+    def _add_known(self, entry: CatalogueEntry, rank: int, is_stale: bool) -> None:
         interval = max(self._recheck, _SECONDS_PER_RANK * rank)
         if entry.failures:
             interval = min(self._recheck, retry_delay(entry))
-        elif entry.state is not State.OPEN:
+        elif entry.state is not PageState.OPEN:
             # It may have been away for a moment, as in a deployment. The waits double.
             interval = min(interval, max(_FIRST_RETRY / 2, entry.checked - entry.changed))
         overdue = (self._planned - entry.checked) / interval
         if entry.failures and overdue < 1 and not is_stale:
             return
         # Pages that keep failing go last, so that they hold up no others.
-        if entry.state is State.OPEN and entry.confirmed < self._planned - RENEW_AFTER:
+        if entry.state is PageState.OPEN and entry.confirmed < self._planned - RENEW_AFTER:
             order = bool(entry.failures), -self._views.get(entry.name, 0), rank
-            heapq.heappush(self._queues[Work.RENEWAL], (*order, entry.id))
+            heapq.heappush(self._queues[WorkKind.RENEWAL], (*order, entry.id))
         elif overdue >= 1 or is_stale:
-            heapq.heappush(self._queues[Work.RECHECK], (bool(entry.failures), -overdue, entry.id))
+            heapq.heappush(
+                self._queues[WorkKind.RECHECK], (bool(entry.failures), -overdue, entry.id)
+            )
 
-    def _is_obsolete(self, work: Work, item: tuple[float, ...]) -> bool:
+    def _is_obsolete(self, work: WorkKind, item: tuple[float, ...]) -> bool:
         entry = self._catalogue.by_id.get(int(item[-1]))
         if entry is None:
             return True
-        return entry.wanted != item[0] if work is Work.PROMPT else entry.id in self._fetched
+        return entry.wanted != item[0] if work is WorkKind.PRIORITY else entry.id in self._fetched

@@ -9,13 +9,13 @@ from scipy import sparse
 
 from ..arrays import Sparse, largest, run_starts
 from ..profiles.session_distance import page_sets
-from ..ranking.held_out_visits import Case
+from ..ranking.held_out_visits import HeldOutVisit
 from ..sessions import Sessions
 
 TOP = 10
 _DEPTH = 200
 
-Method = Callable[[Case], list[int]]
+Method = Callable[[HeldOutVisit], list[int]]
 
 
 def simple_baselines(training: Sessions, page_count: int) -> dict[str, Method]:
@@ -23,7 +23,7 @@ def simple_baselines(training: Sessions, page_count: int) -> dict[str, Method]:
     top = topped_up(training, page_count)
     steps = training.keeping(run_starts(training.session_of_view, training.pages))
 
-    def own_history(case: Case) -> list[int]:
+    def own_history(case: HeldOutVisit) -> list[int]:
         scores: dict[int, float] = {}
         for age, visit in enumerate(reversed(case.visit.history)):
             for page in dict.fromkeys(visit):
@@ -48,11 +48,13 @@ def simple_baselines(training: Sessions, page_count: int) -> dict[str, Method]:
     }
 
 
-def topped_up(training: Sessions, page_count: int) -> Callable[[Case, Iterable[int]], list[int]]:
+def topped_up(
+    training: Sessions, page_count: int
+) -> Callable[[HeldOutVisit, Iterable[int]], list[int]]:
     visits = np.asarray(page_sets(training.pages, training.bounds, page_count).sum(axis=0)).ravel()
     popular = [page for page in largest(visits, _DEPTH).tolist() if visits[page]]
 
-    def top(case: Case, ranked: Iterable[int]) -> list[int]:
+    def top(case: HeldOutVisit, ranked: Iterable[int]) -> list[int]:
         seen = set(case.visit.current)
         first = list(islice((page for page in ranked if page not in seen), TOP))
         rest = (page for page in popular if page not in seen and page not in first)

@@ -14,8 +14,8 @@ from ..mining.corpus import Corpus
 from ..mining.corpus_cache import current_corpus
 from ..profiles.description import page_counts
 from ..ranking.site_structure import structure_of
-from ..ranking.training import fresh_lesson
-from ..ranking.usage_counts import Evidence
+from ..ranking.training import fresh_training_data
+from ..ranking.usage_counts import UsageCounts
 from ..sessions import split_sessions
 
 # Two profiles are the same if the cosine between their page counts reaches this.
@@ -56,13 +56,11 @@ def compare_keys(settings: Settings, site: Site) -> Comparison:
 def _side(settings: Settings, site: Site, corpus: Corpus, owner: Ints) -> tuple[Side, Sparse]:
     """Also returns each profile's page counts, scaled to unit length."""
     sessions, _ = split_sessions(corpus.events, owner, settings.sessions.timeout)
-    evidence = Evidence.of(sessions, corpus.evidence.epoch, site.mining.half_life)
-    audiences = fresh_lesson(
-        sessions, evidence, structure_of(corpus.pages, site), site.mining
-    ).audiences
-    count, copies = len(audiences.ids), audiences.per_set()
-    apart = separation(audiences.space, audiences.of_set, count, copies)
-    visits = page_counts(audiences.space.sets, audiences.of_set, copies, count)
+    counts = UsageCounts.of(sessions, corpus.counts.epoch, site.mining.half_life)
+    fit = fresh_training_data(sessions, counts, structure_of(corpus.pages, site), site.mining).fit
+    count, copies = len(fit.ids), fit.per_set()
+    apart = separation(fit.space, fit.of_set, count, copies)
+    visits = page_counts(fit.space.sets, fit.of_set, copies, count)
     unit = visits.multiply(1 / np.sqrt(visits.power(2).sum(axis=1)).clip(min=1)).tocsr()
     intra, inter = (
         float(np.nan_to_num(d).sum() / max(count, 1)) for d in (apart.intra, apart.inter)

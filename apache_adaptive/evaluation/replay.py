@@ -12,11 +12,11 @@ from ..backend import open_store
 from ..config import MiningSettings, Settings, Site
 from ..errors import InputError
 from ..mining.corpus_cache import current_corpus
-from ..ranking.held_out_visits import Case, arrivals, cut_visits
+from ..ranking.held_out_visits import HeldOutVisit, arrivals, cut_visits
 from ..ranking.ranker import PROFILE_ONLY_WEIGHTS, Ranker
-from ..ranking.site_structure import Structure, structure_of
-from ..ranking.training import fresh_lesson
-from ..ranking.usage_counts import Evidence
+from ..ranking.site_structure import SiteStructure, structure_of
+from ..ranking.training import fresh_training_data
+from ..ranking.usage_counts import UsageCounts
 from ..sessions import Sessions
 from .baselines import TOP, Method, simple_baselines
 
@@ -63,7 +63,7 @@ def evaluate_site(settings: Settings, site: Site) -> Evaluation:
 
 def evaluate(
     sessions: Sessions,
-    structure: Structure,
+    structure: SiteStructure,
     settings: MiningSettings,
     most_cases: int,
     more_methods: Callable[[Sessions], Mapping[str, Method]] = lambda _: {},
@@ -78,11 +78,11 @@ def evaluate(
     cuts = list(islice(cut_visits(sessions, tested, rng), most_cases))
     returns = list(islice(arrivals(sessions, tested), most_cases))
 
-    evidence = Evidence.of(training, int(training.start.max()), settings.half_life)
-    lesson = fresh_lesson(training, evidence, structure, settings)
-    model, known = lesson.model(), np.unique(training.pages)
+    counts = UsageCounts.of(training, int(training.start.max()), settings.half_life)
+    data = fresh_training_data(training, counts, structure, settings)
+    model, known = data.model(), np.unique(training.pages)
     methods = {
-        OURS: _method(Ranker(model, lesson.weights())),
+        OURS: _method(Ranker(model, data.weights())),
         "Profiles only": _method(Ranker(model, PROFILE_ONLY_WEIGHTS)),
         **simple_baselines(training, len(structure.pages)),
         **more_methods(training),
@@ -96,7 +96,11 @@ def _method(ranker: Ranker) -> Method:
 
 
 def _row(
-    name: str, method: Method, cuts: Sequence[Case], returns: Sequence[Case], known: set[int]
+    name: str,
+    method: Method,
+    cuts: Sequence[HeldOutVisit],
+    returns: Sequence[HeldOutVisit],
+    known: set[int],
 ) -> Row:
     at_cuts, at_arrivals = list(map(method, cuts)), list(map(method, returns))
     return Row(

@@ -11,11 +11,11 @@ from ..config import Settings
 from ..logs.visitor_keys import VisitorKeys
 from . import heartbeats
 from .health import FarmHealth, farm_health
-from .spool_forwarder import Courier
+from .spool_forwarder import SpoolForwarder
 from .store import PostgresStore
 
 if TYPE_CHECKING:
-    from .coordinator import Member
+    from .coordinator import FarmCoordinator
 
 
 class Farm:
@@ -27,15 +27,15 @@ class Farm:
 
     def open_batch_writer(
         self, keys: VisitorKeys, on_problem_change: Callable[[], None]
-    ) -> Courier:
-        return Courier(self._settings, keys.token(heartbeats.FINGERPRINT), on_problem_change)
+    ) -> SpoolForwarder:
+        return SpoolForwarder(self._settings, keys.token(heartbeats.FINGERPRINT), on_problem_change)
 
     def open_coordinator(
         self, on_lead_change: Callable[[], None] | None = None
-    ) -> AbstractContextManager["Member"]:
-        from .coordinator import Member
+    ) -> AbstractContextManager["FarmCoordinator"]:
+        from .coordinator import FarmCoordinator
 
-        return Member(self._settings, on_lead_change).serving()
+        return FarmCoordinator(self._settings, on_lead_change).serving()
 
     def farm_health(self) -> FarmHealth:
         return farm_health(self._settings)

@@ -8,8 +8,8 @@ revisions appear in order, which the miner's cursor relies on.
 import re
 from collections.abc import Iterable, Mapping
 
-from ..store.interface import Event, unforgotten
-from .connection import Session
+from ..store.interface import Event, without_erased
+from .connection import Connection
 from .schema import EVENTS_CHANNEL, site_key
 
 _KNOWN = """
@@ -32,21 +32,21 @@ _ESCAPES = str.maketrans({"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"})
 _NEEDS_ESCAPES = re.compile(r"[\\\t\n\r]")
 
 
-def add_day(session: Session, day: int, sites: Mapping[str, list[Event]]) -> int:
+def add_day(connection: Connection, day: int, sites: Mapping[str, list[Event]]) -> int:
     """Call it in a transaction. Returns how many events were new."""
     sites = {name: _distinct(rows) for name, rows in sites.items()}
     visitors = array_of({row[0] for rows in sites.values() for row in rows})
     times = [row[1] for rows in sites.values() for row in rows]
-    session.execute("SELECT lock_day(%s)", [day])
-    forgotten = dict(session.rows(_FORGOTTEN, visitors))
-    columns = session.row(_KNOWN.format(day=day), visitors, min(times), max(times))
+    connection.execute("SELECT lock_day(%s)", [day])
+    forgotten = dict(connection.rows(_FORGOTTEN, visitors))
+    columns = connection.row(_KNOWN.format(day=day), visitors, min(times), max(times))
     known = set(zip(*columns, strict=True)) if columns[0] else None
     added = 0
     for name, rows in sites.items():
         site = site_key(name)
         rows = [row for row in rows if (site, *row[:4]) not in known] if known else rows
-        if rows := unforgotten(rows, forgotten):
-            _copy(session, day, name, rows)
+        if rows := without_erased(rows, forgotten):
+            _copy(connection, day, name, rows)
             added += len(rows)
     return added
 
@@ -63,14 +63,14 @@ def _distinct(rows: list[Event]) -> list[Event]:
     return list(first.values())
 
 
-def _copy(session: Session, day: int, name: str, rows: list[Event]) -> None:
+def _copy(connection: Connection, day: int, name: str, rows: list[Event]) -> None:
     """Each row gets its own revision number, which also orders views within one second."""
     site, holders = site_key(name), array_of({row[0] for row in rows if row[4]})
     values = {"site": site, "day": day, "name": name, "count": len(rows), "holders": holders}
-    ((last, _),) = session.execute(_NEXT_REVISION, values)
+    ((last, _),) = connection.execute(_NEXT_REVISION, values)
     if _NEEDS_ESCAPES.search("".join({row[2] for row in rows})):
         rows = [(*row[:2], row[2].translate(_ESCAPES), *row[3:]) for row in rows]
     line = f"{site}\t%d\t%d\t%d\t%s\t%d\t%d\n"
     numbered = enumerate(rows, last - len(rows) + 1)
-    with session.cursor().copy(_COPY.format(day=day)) as copy:
+    with connection.cursor().copy(_COPY.format(day=day)) as copy:
         copy.write("".join([line % (number, *row) for number, row in numbered]))

@@ -16,7 +16,7 @@ from .schema import ensure_tables
 
 T = TypeVar("T")
 
-PATIENCE_SECONDS = 10.0
+TIMEOUT_SECONDS = 10.0
 
 _DEFAULTS = {
     "connect_timeout": "4",
@@ -26,7 +26,7 @@ _DEFAULTS = {
 }
 # Today's partition outgrows its statistics, which would then make a scan look cheap. The
 # timeouts free the locks of a server that has vanished.
-_SESSION = """
+_CONNECTION_SETTINGS = """
     SET search_path = adaptive;
     SET client_encoding = 'UTF8';
     SET default_transaction_isolation = 'read committed';
@@ -44,16 +44,16 @@ _BAD_URL = (
 )
 
 
-class Session(psycopg.Connection[Any]):
+class Connection(psycopg.Connection[Any]):
     """Gives up on a silent server. TCP's timeouts do not: a hung server's kernel still answers."""
 
-    patience = PATIENCE_SECONDS
+    timeout = TIMEOUT_SECONDS
     timed_out = False
 
     def wait(self, gen: Generator[Any, Any, T], *_: Any, **__: Any) -> T:
         try:
             wanted = next(gen)
-            while ready := self.ready(wanted, self.patience):
+            while ready := self.ready(wanted, self.timeout):
                 wanted = gen.send(ready)
         except StopIteration as done:
             return done.value
@@ -78,95 +78,99 @@ class Session(psycopg.Connection[Any]):
         return self.execute(query, arguments or None).fetchall()
 
 
-class Link:
+class ConnectionManager:
     """Threads take turns. Every failure is a StoreError, which never shows the password."""
 
     def __init__(self, url: str) -> None:
         self._parameters: dict[str, Any] = _DEFAULTS | _parsed(url)
         host, port, name = (self._parameters.get(key, "") for key in ("host", "port", "dbname"))
         self.where = f"postgresql://{host}{port and ':'}{port}/{name}"
-        self._session: Session | None = None
-        self._attempt: Future[Session] | None = None
-        self._turn = threading.RLock()
+        self._connection: Connection | None = None
+        self._attempt: Future[Connection] | None = None
+        self._lock = threading.RLock()
 
     @contextmanager
-    def session(self, patience: float = PATIENCE_SECONDS) -> Iterator[Session]:
+    def connection(self, timeout: float = TIMEOUT_SECONDS) -> Iterator[Connection]:
         """Any exception ends the connection, and so its transaction and its locks."""
-        with self._turn:
-            session = None
+        with self._lock:
+            connection = None
             try:
-                session = self._connected(patience)
-                session.patience = patience
-                yield session
+                connection = self._connected(timeout)
+                connection.timeout = timeout
+                yield connection
             except (psycopg.Error, TimeoutError) as error:
                 self._disconnect()
-                silent = isinstance(error, TimeoutError) or (session and session.timed_out)
-                reason = f"no answer in {patience:g} s" if silent else _first_line(error)
+                silent = isinstance(error, TimeoutError) or (connection and connection.timed_out)
+                reason = f"no answer in {timeout:g} s" if silent else _first_line(error)
                 raise StoreError(f"{self.where}: {reason}") from None
             except BaseException:
                 self._disconnect()
                 raise
 
     @contextmanager
-    def transaction(self, patience: float = PATIENCE_SECONDS) -> Iterator[Session]:
-        with self.session(patience) as session:
-            session.execute("BEGIN")
-            yield session
-            session.execute("COMMIT")
+    def transaction(self, timeout: float = TIMEOUT_SECONDS) -> Iterator[Connection]:
+        with self.connection(timeout) as connection:
+            connection.execute("BEGIN")
+            yield connection
+            connection.execute("COMMIT")
 
     def close(self) -> None:
-        with self._turn:
+        with self._lock:
             self._disconnect()
             if attempt := self._attempt:
                 self._attempt = None
                 attempt.add_done_callback(_discard)
 
     def _disconnect(self) -> None:
-        if self._session:
-            self._session.close()
-            self._session = None
+        if self._connection:
+            self._connection.close()
+            self._connection = None
 
-    def _connected(self, patience: float) -> Session:
+    def _connected(self, timeout: float) -> Connection:
         """Connects in a thread, as neither DNS nor libpq can be told to give up so soon."""
         if self._attempt and self._attempt.done():  # It outlasted the caller that started it.
             attempt, self._attempt = self._attempt, None
-            self._session = None if attempt.exception() else attempt.result()
-        if self._session and self._session.ready(Wait.R, 0) and not _answers(self._session):
+            self._connection = None if attempt.exception() else attempt.result()
+        if (
+            self._connection
+            and self._connection.ready(Wait.R, 0)
+            and not _answers(self._connection)
+        ):
             self._disconnect()
-        if self._session is None:
+        if self._connection is None:
             if self._attempt is None:
                 self._attempt = Future()
                 threading.Thread(target=self._connect, args=[self._attempt], daemon=True).start()
-            self._attempt.exception(patience)
+            self._attempt.exception(timeout)
             attempt, self._attempt = self._attempt, None
-            self._session = attempt.result()
-        return self._session
+            self._connection = attempt.result()
+        return self._connection
 
-    def _connect(self, attempt: Future[Session]) -> None:
-        session = None
+    def _connect(self, attempt: Future[Connection]) -> None:
+        connection = None
         try:
-            session = Session.connect(autocommit=True, **self._parameters)
-            session.execute(_SESSION)
-            ensure_tables(session, self.where)
+            connection = Connection.connect(autocommit=True, **self._parameters)
+            connection.execute(_CONNECTION_SETTINGS)
+            ensure_tables(connection, self.where)
         except Exception as error:
-            if session:
-                session.close()
+            if connection:
+                connection.close()
             is_known = isinstance(error, psycopg.Error | StoreError)
             attempt.set_exception(error if is_known else StoreError(f"{self.where}: {error}"))
         else:
-            attempt.set_result(session)
+            attempt.set_result(connection)
 
 
-def _discard(attempt: Future[Session]) -> None:
+def _discard(attempt: Future[Connection]) -> None:
     if not attempt.exception():
         attempt.result().close()
 
 
-def _answers(session: Session) -> bool:
+def _answers(connection: Connection) -> bool:
     """A server that has gone away leaves its last words and the end of the stream to be read."""
     try:
-        while session.ready(Wait.R, 0):
-            session.pgconn.consume_input()
+        while connection.ready(Wait.R, 0):
+            connection.pgconn.consume_input()
     except psycopg.OperationalError:
         return False
     return True

@@ -10,8 +10,8 @@ from ..config import Settings
 from ..errors import ConfigError
 from ..logs.visitor_keys import VisitorKeys
 from . import heartbeats
-from .connection import Link
-from .heartbeats import Report
+from .connection import ConnectionManager
+from .heartbeats import Heartbeat
 from .spool import CAPACITY, Spool
 
 _SILENT_SECONDS = 60
@@ -21,7 +21,7 @@ _START = "`systemctl start apache-adaptive`"
 
 
 @dataclass(frozen=True)
-class Server:
+class FarmServer:
     """last_heard: seconds since 1970. miner: "leads", "stands by" or "is not running"."""
 
     name: str
@@ -35,7 +35,7 @@ class Server:
 class FarmHealth:
     """`spool_bytes` is this server's. Messages are as in `Health`."""
 
-    servers: tuple[Server, ...]
+    servers: tuple[FarmServer, ...]
     leader: str | None
     spool_bytes: int
     problems: tuple[str, ...]
@@ -44,17 +44,22 @@ class FarmHealth:
 
 def farm_health(settings: Settings) -> FarmHealth:
     """Raises StoreError if the database cannot be reached."""
-    with closing(Link(settings.store)) as link, link.session() as session:
-        reports = heartbeats.reports(session)
+    with (
+        closing(ConnectionManager(settings.store)) as database,
+        database.connection() as connection,
+    ):
+        recent_heartbeats = heartbeats.recent_heartbeats(connection)
     problems = []
     try:
         fingerprint = VisitorKeys(settings).token(heartbeats.FINGERPRINT)
     except ConfigError as error:
-        fingerprint = reports[0].fingerprint if reports else ""
+        fingerprint = recent_heartbeats[0].fingerprint if recent_heartbeats else ""
         problems.append(str(error))
-    by_server = groupby(reports, lambda report: report.server)
+    by_server = groupby(recent_heartbeats, lambda heartbeat: heartbeat.server)
     servers = tuple(_server(list(group), fingerprint) for _, group in by_server)
-    leader = next((report.server for report in reports if report.leads), None)
+    leader = next(
+        (heartbeat.server for heartbeat in recent_heartbeats if heartbeat.is_leader), None
+    )
     return FarmHealth(
         servers=servers,
         leader=leader,
@@ -64,19 +69,19 @@ def farm_health(settings: Settings) -> FarmHealth:
     )
 
 
-def _server(reports: Sequence[Report], fingerprint: str) -> Server:
-    """`reports` are one server's, oldest first."""
-    latest, miner = reports[-1], "is not running"
-    for report in reports:
-        if report.role == heartbeats.MINER and report.age < _SILENT_SECONDS:
-            miner = "leads" if report.leads else "stands by"
+def _server(recent_heartbeats: Sequence[Heartbeat], fingerprint: str) -> FarmServer:
+    """`recent_heartbeats` are one server's, oldest first."""
+    latest, miner = recent_heartbeats[-1], "is not running"
+    for heartbeat in recent_heartbeats:
+        if heartbeat.role == heartbeats.MINER and heartbeat.age < _SILENT_SECONDS:
+            miner = "leads" if heartbeat.is_leader else "stands by"
     # A pipe keeps the secret that it started with, and is silent while its site is.
-    current = (each for each in reports if each.role == heartbeats.PIPE or each is latest)
-    same_secret = all(report.fingerprint == fingerprint for report in current)
-    return Server(latest.server, time.time() - latest.age, miner, latest.spooled, same_secret)
+    current = (each for each in recent_heartbeats if each.role == heartbeats.PIPE or each is latest)
+    same_secret = all(heartbeat.fingerprint == fingerprint for heartbeat in current)
+    return FarmServer(latest.server, time.time() - latest.age, miner, latest.spooled, same_secret)
 
 
-def _problems(servers: Sequence[Server], leader: str | None) -> Iterator[str]:
+def _problems(servers: Sequence[FarmServer], leader: str | None) -> Iterator[str]:
     if others := [server.name for server in servers if not server.same_secret]:
         yield (
             f"the secret in use on {', '.join(others)} differs from the one here, so one visitor "
@@ -87,7 +92,7 @@ def _problems(servers: Sequence[Server], leader: str | None) -> Iterator[str]:
         yield f"no miner leads the farm, so no snapshot is made; run {_START} on every server"
 
 
-def _warnings(servers: Sequence[Server], leader: str | None) -> Iterator[str]:
+def _warnings(servers: Sequence[FarmServer], leader: str | None) -> Iterator[str]:
     for server in servers:
         if leader and server.miner == "is not running":
             yield (

@@ -4,7 +4,7 @@ import socket
 from dataclasses import dataclass
 
 from ..config import Settings
-from .connection import Session
+from .connection import Connection
 from .schema import Lock
 from .spool import Spool
 
@@ -12,13 +12,13 @@ PIPE, MINER = "pipe", "miner"
 # The purpose of the token by which servers compare their secrets without revealing them.
 FINGERPRINT = "farm"
 
-_CHECK_IN = """
+_SEND_HEARTBEAT = """
     INSERT INTO servers VALUES (%s, %s, %s, %s, now(), pg_backend_pid())
     ON CONFLICT (name, role) DO UPDATE
     SET (secret, spooled, heard, backend)
         = (excluded.secret, excluded.spooled, excluded.heard, excluded.backend)
 """
-_REPORTS = f"""
+_RECENT = f"""
     SELECT name, role, secret, spooled, extract(epoch FROM now() - heard)::float,
         role = '{MINER}' AND backend IN (
             SELECT pid FROM pg_locks
@@ -31,7 +31,7 @@ _REPORTS = f"""
 
 
 @dataclass(frozen=True)
-class Report:
+class Heartbeat:
     """The last word from one server's pipe or miner, `age` seconds ago."""
 
     server: str
@@ -39,7 +39,7 @@ class Report:
     fingerprint: str
     spooled: int
     age: float
-    leads: bool
+    is_leader: bool
 
 
 def server_name(settings: Settings) -> str:
@@ -47,17 +47,17 @@ def server_name(settings: Settings) -> str:
     return f"{socket.gethostname()}:{settings.state_dir}"
 
 
-def check_in(session: Session, settings: Settings, role: str, fingerprint: str) -> None:
+def send_heartbeat(connection: Connection, settings: Settings, role: str, fingerprint: str) -> None:
     spooled = Spool(settings.state_dir).size()
-    session.execute(_CHECK_IN, [server_name(settings), role, fingerprint, spooled])
+    connection.execute(_SEND_HEARTBEAT, [server_name(settings), role, fingerprint, spooled])
 
 
-def check_out(session: Session, settings: Settings) -> None:
+def remove_heartbeats(connection: Connection, settings: Settings) -> None:
     """A pipe that is still running checks in again."""
     query = "DELETE FROM servers WHERE name = %s OR heard < now() - interval '1 day'"
-    session.execute(query, [server_name(settings)])
+    connection.execute(query, [server_name(settings)])
 
 
-def reports(session: Session) -> list[Report]:
+def recent_heartbeats(connection: Connection) -> list[Heartbeat]:
     """By server, oldest first."""
-    return [Report(*row) for row in session.rows(_REPORTS)]
+    return [Heartbeat(*row) for row in connection.rows(_RECENT)]

@@ -8,9 +8,9 @@ from ..config import Settings
 from ..errors import ConfigError
 from ..logs.visitor_keys import VisitorKeys
 from ..snapshots.storage import Stage
-from ..snapshots.usage import Snapshots
+from ..snapshots.usage import UsageSnapshots
 from ..store.sqlite import SqliteStore
-from .coordinator import Member
+from .coordinator import FarmCoordinator
 from .heartbeats import FINGERPRINT
 from .store import PostgresStore
 
@@ -22,7 +22,7 @@ def copy_store(settings: Settings, progress: Callable[[str, int], None]) -> None
     if not any(folder.glob("*.sqlite")):
         raise ConfigError(f"{folder}: there is no SQLite store to copy; check state_dir")
     with closing(SqliteStore(folder)) as source, closing(PostgresStore(settings.store)) as target:
-        target.take_over(source.records())  # First, so that nobody erased comes back.
+        target.merge_records(source.records())  # First, so that nobody erased comes back.
         for name, days in source.revisions().items():
             reads = (source.read(name, day, 0, revision.number) for day, revision in days.items())
             added = sum(target.add({name: rows}) for chunks in reads for rows in chunks)
@@ -47,8 +47,8 @@ def _fingerprint(settings: Settings) -> str:
 
 def _offer_snapshot(settings: Settings, name: str) -> None:
     """A farm with no snapshot starts from this one, so profile ids and the crawl carry over."""
-    if Snapshots(settings.site_dir(name)).folders():
-        with Member(settings, None).serving() as member:
+    if UsageSnapshots(settings.site_dir(name)).folders():
+        with FarmCoordinator(settings, None).serving() as member:
             for stage in Stage:
                 with member.turn(settings.site(name), stage):
                     pass  # A turn ends by sending what the farm lacks.

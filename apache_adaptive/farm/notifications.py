@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from psycopg.waiting import Wait
 
 from ..errors import StoreError
-from .connection import Link, Session
+from .connection import Connection, ConnectionManager
 from .schema import SHOWN_CHANNEL
 
 _RETRY_SECONDS = 1
@@ -23,24 +23,24 @@ def listening(url: str, channels: Mapping[str, Callable[[str], None]]) -> Iterat
 
     It also calls it with an empty one on connecting, as news may have been missed.
     """
-    link, stopped = Link(url), threading.Event()
+    database, stopped = ConnectionManager(url), threading.Event()
 
     def notify(channel: str, payload: str) -> None:
         if not stopped.is_set():
             channels[channel](payload)
 
     def listen() -> None:
-        with link.session() as session:
-            session.add_notify_handler(lambda note: notify(note.channel, note.payload))
+        with database.connection() as connection:
+            connection.add_notify_handler(lambda note: notify(note.channel, note.payload))
             for channel in channels:
-                session.execute(f"LISTEN {channel}")
+                connection.execute(f"LISTEN {channel}")
                 notify(channel, "")
             while not stopped.wait(_PAUSE_SECONDS):
-                session.ready(Wait.R, _QUIET_SECONDS)
-                session.execute("SELECT")  # psycopg hands over notifications during a query.
+                connection.ready(Wait.R, _QUIET_SECONDS)
+                connection.execute("SELECT")  # psycopg hands over notifications during a query.
 
     def run() -> None:
-        with closing(link):
+        with closing(database):
             while not stopped.is_set():
                 with suppress(StoreError):
                     listen()
@@ -53,7 +53,7 @@ def listening(url: str, channels: Mapping[str, Callable[[str], None]]) -> Iterat
         stopped.set()
 
 
-def announce(session: Session, site: str, names: Collection[str]) -> None:
+def notify_shown(connection: Connection, site: str, names: Collection[str]) -> None:
     """Each payload is a site's name, a space, and a page's name."""
     query = f"SELECT count(pg_notify('{SHOWN_CHANNEL}', payload)) FROM unnest(%s::text[]) payload"
-    session.execute(query, [[f"{site} {name}" for name in names]])
+    connection.execute(query, [[f"{site} {name}" for name in names]])

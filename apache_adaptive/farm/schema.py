@@ -4,7 +4,7 @@ from enum import IntEnum
 from hashlib import blake2b
 from typing import Any
 
-from psycopg import Connection
+import psycopg
 
 from ..errors import StoreError
 from ..store import event_kinds
@@ -117,7 +117,7 @@ def site_key(name: str) -> int:
     return int.from_bytes(blake2b(name.encode(), digest_size=8).digest()) >> 1
 
 
-def ensure_tables(connection: Connection[Any], where: str) -> None:
+def ensure_tables(connection: psycopg.Connection[Any], where: str) -> None:
     if not _has_tables(connection):
         connection.execute(f"BEGIN; SELECT pg_advisory_xact_lock({Lock.SCHEMA}, 0)")
         if not _has_tables(connection):
@@ -128,6 +128,6 @@ def ensure_tables(connection: Connection[Any], where: str) -> None:
         raise StoreError(f"{where}: has format {version}; upgrade apache-adaptive")
 
 
-def _has_tables(connection: Connection[Any]) -> bool:
+def _has_tables(connection: psycopg.Connection[Any]) -> bool:
     query = "SELECT 1 FROM pg_tables WHERE schemaname = 'adaptive' AND tablename = 'format'"
     return bool(connection.execute(query).fetchall())

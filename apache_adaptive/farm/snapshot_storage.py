@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from ..errors import StoreError
-from .connection import Session
+from .connection import Connection
 from .schema import SNAPSHOTS_CHANNEL
 
 _PIECE_BYTES = 4 << 20
@@ -21,41 +21,43 @@ _REPLACE = f"""
 
 
 @dataclass(frozen=True)
-class Edition:
+class SnapshotVersion:
     """`files` gives each file's version. A file is sent again only when that changes."""
 
     id: str
     files: Mapping[str, str]
 
 
-def edition_ids(session: Session) -> dict[str, str]:
-    return dict(session.rows("SELECT site, id FROM snapshots"))
+def version_ids(connection: Connection) -> dict[str, str]:
+    return dict(connection.rows("SELECT site, id FROM snapshots"))
 
 
-def edition_of(session: Session, site: str) -> Edition | None:
-    rows = session.rows("SELECT id, files FROM snapshots WHERE site = %s", site)
-    return Edition(*rows[0]) if rows else None
+def version_of(connection: Connection, site: str) -> SnapshotVersion | None:
+    rows = connection.rows("SELECT id, files FROM snapshots WHERE site = %s", site)
+    return SnapshotVersion(*rows[0]) if rows else None
 
 
-def replace_edition(
-    session: Session, site: str, edition: Edition, changed: Mapping[str, Path]
+def replace_version(
+    connection: Connection, site: str, version: SnapshotVersion, changed: Mapping[str, Path]
 ) -> None:
     """Call it in a transaction."""
-    kept = [name for name in edition.files if name not in changed]
-    session.execute("DELETE FROM pieces WHERE site = %s AND file != ALL (%s)", [site, kept])
+    kept = [name for name in version.files if name not in changed]
+    connection.execute("DELETE FROM pieces WHERE site = %s AND file != ALL (%s)", [site, kept])
     for name, path in changed.items():
         with path.open("rb") as stream:
             for number, piece in enumerate(iter(lambda: stream.read(_PIECE_BYTES), b"")):
                 row = [site, name, number, zlib.compress(piece, 1)]
-                session.execute("INSERT INTO pieces VALUES (%s, %s, %s, %b)", row)
-    session.execute(_REPLACE, [site, edition.id, json.dumps(edition.files)])
+                connection.execute("INSERT INTO pieces VALUES (%s, %s, %s, %b)", row)
+    connection.execute(_REPLACE, [site, version.id, json.dumps(version.files)])
 
 
-def download(session: Session, site: str, name: str, target: Path) -> None:
+def download(connection: Connection, site: str, name: str, target: Path) -> None:
     """Call it in a transaction that sees one edition throughout."""
     with target.open("wb") as stream:
         for number in count():
-            if not (row := session.execute(_PIECE, [site, name, number], binary=True).fetchone()):
+            if not (
+                row := connection.execute(_PIECE, [site, name, number], binary=True).fetchone()
+            ):
                 return
             try:
                 stream.write(zlib.decompress(row[0]))

@@ -11,11 +11,11 @@ from ..config import Settings
 from ..errors import SnapshotError
 from ..snapshots.site import INDEX_FILE, SiteSnapshots, read_site_manifest
 from ..snapshots.storage import MANIFEST_FILE, Stage
-from ..snapshots.usage import Snapshots
+from ..snapshots.usage import UsageSnapshots
 from ..system.files import locked, write_atomically
 from . import locks, snapshot_storage
-from .connection import Link, Session
-from .snapshot_storage import Edition
+from .connection import Connection, ConnectionManager
+from .snapshot_storage import SnapshotVersion
 
 FORMAT = 2
 
@@ -24,35 +24,37 @@ FORMAT = 2
 class _Marker:
     """The farm's edition that this server last fetched or sent, and the folder that has it."""
 
-    edition: str = ""
+    version: str = ""
     folder: str = ""
     files: dict[str, str] = field(default_factory=dict)
 
 
-class Relay:
+class SnapshotSync:
     """Use it within `turn`. `key` names these snapshots, and their lock, in the database."""
 
-    def __init__(self, settings: Settings, site: str, stage: Stage, link: Link) -> None:
-        self._stage, self._link, self._folder = stage, link, settings.site_dir(site)
+    def __init__(
+        self, settings: Settings, site: str, stage: Stage, database: ConnectionManager
+    ) -> None:
+        self._stage, self._database, self._folder = stage, database, settings.site_dir(site)
         is_miner = stage is Stage.MINER
         self.key = site if is_miner else f"{site}/public"
-        self._snapshots = Snapshots(self._folder) if is_miner else SiteSnapshots(self._folder)
+        self._snapshots = UsageSnapshots(self._folder) if is_miner else SiteSnapshots(self._folder)
         self._marker_file = self._folder / f"relay-{stage.value}.json"
 
     def turn(self, wait: bool) -> AbstractContextManager[object]:
         """Raises BlockingIOError if it may not wait, and this server is busy with them."""
         return locked(self._marker_file.with_suffix(".lock"), wait)
 
-    def has(self, edition_id: str) -> bool:
+    def has(self, version_id: str) -> bool:
         """A later snapshot that could not be sent yet is left in place."""
-        return self._marker().edition == edition_id and bool(self._snapshots.folders())
+        return self._marker().version == version_id and bool(self._snapshots.folders())
 
     def fetch(self) -> None:
-        with self._link.transaction() as session:
-            session.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-            edition = snapshot_storage.edition_of(session, self.key)
-            if edition and not self.has(edition.id):
-                self._install(session, edition)
+        with self._database.transaction() as connection:
+            connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            version = snapshot_storage.version_of(connection, self.key)
+            if version and not self.has(version.id):
+                self._install(connection, version)
 
     def forget_if_damaged(self) -> None:
         """The next fetch then brings every file again."""
@@ -66,46 +68,46 @@ class Relay:
         folders = self._snapshots.folders()
         if not folders:
             return
-        edition = self._edition_in(folders[0])
-        with self._link.session() as session:
-            before = snapshot_storage.edition_of(session, self.key) or Edition("", {})
+        version = self._version_in(folders[0])
+        with self._database.connection() as connection:
+            before = snapshot_storage.version_of(connection, self.key) or SnapshotVersion("", {})
         marker = self._marker()
-        if before.id == edition.id or (marker.edition, marker.folder) == (
+        if before.id == version.id or (marker.version, marker.folder) == (
             before.id,
             folders[0].name,
         ):
             return
         changed = {
             name: folders[0] / name
-            for name, version in edition.files.items()
-            if before.files.get(name) != version
+            for name, file_version in version.files.items()
+            if before.files.get(name) != file_version
         }
-        with self._link.transaction() as session:
-            locks.require_site(session, self.key)
-            snapshot_storage.replace_edition(session, self.key, edition, changed)
-        self._mark(_Marker(edition.id, folders[0].name, {**edition.files}))
+        with self._database.transaction() as connection:
+            locks.require_site(connection, self.key)
+            snapshot_storage.replace_version(connection, self.key, version, changed)
+        self._mark(_Marker(version.id, folders[0].name, {**version.files}))
 
-    def _edition_in(self, folder: Path) -> Edition:
+    def _version_in(self, folder: Path) -> SnapshotVersion:
         name = blake2b((folder / MANIFEST_FILE).read_bytes(), digest_size=12).hexdigest()
         files = dict.fromkeys(os.listdir(folder), name)
         if self._stage is Stage.CRAWLER:
             manifest = read_site_manifest(folder)
             files[INDEX_FILE] = f"{manifest.version} {manifest.index_checksum}"
-        return Edition(name, files)
+        return SnapshotVersion(name, files)
 
-    def _install(self, session: Session, edition: Edition) -> None:
+    def _install(self, connection: Connection, version: SnapshotVersion) -> None:
         with self._snapshots.draft() as (draft, final):
-            for name in edition.files:
-                if held := self._held(edition, name):
+            for name in version.files:
+                if held := self._held(version, name):
                     os.link(held, draft / held.name)
                 else:
-                    snapshot_storage.download(session, self.key, name, draft / Path(name).name)
-        self._mark(_Marker(edition.id, final.name, {**edition.files}))
+                    snapshot_storage.download(connection, self.key, name, draft / Path(name).name)
+        self._mark(_Marker(version.id, final.name, {**version.files}))
 
-    def _held(self, edition: Edition, name: str) -> Path | None:
+    def _held(self, version: SnapshotVersion, name: str) -> Path | None:
         """This version of the file, if it is on this disk already."""
         marker = self._marker()
-        if marker.files.get(name) != edition.files[name]:
+        if marker.files.get(name) != version.files[name]:
             return None
         files = (each / name for each in self._snapshots.folders() if each.name == marker.folder)
         return next(filter(Path.is_file, files), None)

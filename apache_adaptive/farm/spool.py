@@ -15,7 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from ..store import Parcel
+from ..store import EventBatch
 from ..store.interface import Event, Interval, Store
 from ..system.files import lock, make_folder, replacing
 
@@ -34,12 +34,12 @@ class Spool:
         self._folder = state_dir / "spool"
         self._capacity = capacity
         self._open: BinaryIO | None = None
-        self._turn = threading.RLock()
+        self._lock = threading.RLock()
 
-    def append(self, parcel: Parcel) -> None:
+    def append(self, batch: EventBatch) -> None:
         """Raises OSError if the spool or the disk is full."""
-        line = json.dumps(parcel, separators=(",", ":")).encode() + b"\n"
-        with self._turn:
+        line = json.dumps(batch, separators=(",", ":")).encode() + b"\n"
+        with self._lock:
             stream = self._open = self._open or self._new_segment()
             try:
                 stream.write(line)
@@ -52,7 +52,7 @@ class Spool:
 
     def seal(self) -> None:
         """Ends the segment being written, so that it can be sent."""
-        with self._turn, suppress(OSError):
+        with self._lock, suppress(OSError):
             stream, self._open = self._open, None
             if stream:
                 stream.close()
@@ -66,8 +66,8 @@ class Spool:
         for file in sorted(self._folder.glob(f"*.v{FORMAT}.jsonl")):
             with suppress(FileNotFoundError, BlockingIOError), file.open("rb") as stream:
                 lock(stream, wait=False)
-                for parcel in _merged(_parcels(stream)):
-                    parcel.put_in(store)
+                for batch in _merged(_batches(stream)):
+                    batch.write_to(store)
                 file.unlink()
                 sent += 1
         return sent
@@ -92,25 +92,25 @@ class Spool:
         return stream
 
 
-def _parcels(stream: BinaryIO) -> Iterator[Parcel]:
+def _batches(stream: BinaryIO) -> Iterator[EventBatch]:
     for line in stream:
         try:
             events, source, tallies, covered = json.loads(line)
             rows = {site: list(map(tuple, listed)) for site, listed in events.items()}
-            yield Parcel(rows, source, tallies, [Interval(*each) for each in covered])
+            yield EventBatch(rows, source, tallies, [Interval(*each) for each in covered])
         except (ValueError, TypeError, AttributeError):
             log.warning("%s: a line is cut short or damaged, and is skipped", stream.name)
 
 
-def _merged(parcels: Iterable[Parcel]) -> Iterator[Parcel]:
+def _merged(batches: Iterable[EventBatch]) -> Iterator[EventBatch]:
     """One parcel for each source, so that a backlog goes in bulk."""
-    sources: dict[str, list[Parcel]] = {}
-    for parcel in parcels:
-        sources.setdefault(parcel.source, []).append(parcel)
+    sources: dict[str, list[EventBatch]] = {}
+    for batch in batches:
+        sources.setdefault(batch.source, []).append(batch)
     for source, parts in sources.items():
         events: dict[str, list[Event]] = {}
         for part in parts:
             for site, rows in part.events.items():
                 events.setdefault(site, []).extend(rows)
         covered = {interval.site: interval for part in parts for interval in part.covered}
-        yield Parcel(events, source, parts[-1].tallies, list(covered.values()))
+        yield EventBatch(events, source, parts[-1].tallies, list(covered.values()))

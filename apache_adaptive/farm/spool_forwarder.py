@@ -7,58 +7,64 @@ from contextlib import closing
 
 from ..config import Settings
 from ..errors import StoreError
-from ..store.interface import Parcel
-from .heartbeats import PIPE, check_in
+from ..store.interface import EventBatch
+from .heartbeats import PIPE, send_heartbeat
 from .spool import Spool
 from .store import PostgresStore
 
 _RETRY_SECONDS = 1
 # After a reload, the old consumer may leave segments behind when this one is already idle.
 _LOOK_SECONDS = 3
-_CHECK_IN_SECONDS = 30
+_HEARTBEAT_SECONDS = 30
 _CLOSING_SECONDS = 15
 
 
-class Courier:
-    """A thread that empties the spool. It calls `news` whenever `problem` changes."""
+class SpoolForwarder:
+    """A thread that empties the spool. It calls `on_problem_change` whenever `problem` changes."""
 
-    def __init__(self, settings: Settings, fingerprint: str, news: Callable[[], None]) -> None:
-        self._settings, self._fingerprint, self._news = settings, fingerprint, news
+    def __init__(
+        self, settings: Settings, fingerprint: str, on_problem_change: Callable[[], None]
+    ) -> None:
+        self._settings, self._fingerprint, self._on_problem_change = (
+            settings,
+            fingerprint,
+            on_problem_change,
+        )
         self._store = PostgresStore(settings.store)
         self._spool = Spool(settings.state_dir)
-        self._wanted, self._closing = threading.Event(), threading.Event()
-        self._checked_in: float | None = None
+        self._has_work, self._closing = threading.Event(), threading.Event()
+        self._last_heartbeat: float | None = None
         self.problem: str | None = None
         self._thread = threading.Thread(target=self._run, name="courier", daemon=True)
         self._thread.start()
 
-    def write(self, parcel: Parcel) -> None:
+    def write(self, batch: EventBatch) -> None:
         """Raises StoreError only if neither the spool nor the database takes it."""
         try:
-            self._spool.append(parcel)
+            self._spool.append(batch)
         except OSError as refusal:
             try:
-                parcel.put_in(self._store)
+                batch.write_to(self._store)
             except StoreError as error:
                 raise StoreError(f"{error}; the spool cannot help: {refusal.strerror}") from None
-        self._wanted.set()
+        self._has_work.set()
 
     def close(self) -> None:
         """What cannot be sent now stays in the spool, for the next consumer."""
         self._spool.seal()
         self._closing.set()
-        self._wanted.set()
+        self._has_work.set()
         self._thread.join(0 if self.problem else _CLOSING_SECONDS)
 
     def _run(self) -> None:
         with closing(self._store):
             while not self._closing.is_set():
-                self._wanted.clear()
+                self._has_work.clear()
                 self._attempt()
                 if self.problem:
                     self._closing.wait(_RETRY_SECONDS)
                 else:
-                    self._wanted.wait(_LOOK_SECONDS)
+                    self._has_work.wait(_LOOK_SECONDS)
             self._attempt()
 
     def _attempt(self) -> None:
@@ -70,15 +76,15 @@ class Courier:
             reason = error if isinstance(error, StoreError | OSError) else f"unexpected {error!r}"
             self.problem = f"{reason}; views wait in the spool"
         if self.problem != before:
-            self._news()
+            self._on_problem_change()
 
     def _send(self) -> None:
         # The backlog goes first. While it fails, the open segment grows, and files stay few.
         sent = self._spool.send(self._store)
         self._spool.seal()
         sent += self._spool.send(self._store)
-        last = self._checked_in
-        if last is None or self.problem or (sent and time.monotonic() > last + _CHECK_IN_SECONDS):
-            with self._store.link.session() as session:
-                check_in(session, self._settings, PIPE, self._fingerprint)
-            self._checked_in = time.monotonic()
+        last = self._last_heartbeat
+        if last is None or self.problem or (sent and time.monotonic() > last + _HEARTBEAT_SECONDS):
+            with self._store.database.connection() as connection:
+                send_heartbeat(connection, self._settings, PIPE, self._fingerprint)
+            self._last_heartbeat = time.monotonic()

@@ -11,7 +11,7 @@ from ..config import Settings
 from ..errors import ConfigError, StoreError
 from ..logs.visitor_keys import VisitorKeys, secret_file_of
 from ..mining.trusted_clock import clock_warning
-from ..pipe.status import SECRET_FINGERPRINT, Vitals, handlers_down, read_vitals
+from ..pipe.status import SECRET_FINGERPRINT, PipeStatus, handlers_down, read_pipe_statuses
 from ..system.disk import disk_space
 from ..system.processes import is_stopped
 from ..units import DAY
@@ -43,10 +43,10 @@ class Health:
 
 
 def check_health(settings: Settings) -> Health:
-    vitals = list(read_vitals(settings.state_dir))
+    statuses = list(read_pipe_statuses(settings.state_dir))
     problems, warnings = (
-        list(_pipe_problems(settings, vitals)),
-        list(_pipe_warnings(settings, vitals)),
+        list(_pipe_problems(settings, statuses)),
+        list(_pipe_warnings(settings, statuses)),
     )
     sites, store_bytes, farm = [], 0, None
     try:
@@ -71,8 +71,8 @@ def check_health(settings: Settings) -> Health:
         )
     return Health(
         sites=tuple(sites),
-        consumers=sum(each.running for each in vitals),
-        dropped=sum(each.dropped for each in vitals),
+        consumers=sum(each.running for each in statuses),
+        dropped=sum(each.dropped for each in statuses),
         store_bytes=store_bytes,
         free_bytes=free,
         problems=tuple(problems),
@@ -81,8 +81,8 @@ def check_health(settings: Settings) -> Health:
     )
 
 
-def _pipe_problems(settings: Settings, vitals: list[Vitals]) -> Iterator[str]:
-    running = [each for each in vitals if each.running]
+def _pipe_problems(settings: Settings, statuses: list[PipeStatus]) -> Iterator[str]:
+    running = [each for each in statuses if each.running]
     is_live = (settings.state_dir / "pipe").exists() or settings.state_dir == Settings().state_dir
     if not running and is_live:
         yield (
@@ -116,10 +116,12 @@ def _secret_problems(settings: Settings, in_use: set[str]) -> Iterator[str]:
         yield str(error)
 
 
-def _pipe_warnings(settings: Settings, vitals: list[Vitals]) -> Iterator[str]:
-    if dropped := sum(each.dropped for each in vitals if (each.last_drop or 0) > time.time() - DAY):
+def _pipe_warnings(settings: Settings, statuses: list[PipeStatus]) -> Iterator[str]:
+    if dropped := sum(
+        each.dropped for each in statuses if (each.last_drop or 0) > time.time() - DAY
+    ):
         remedy = "importing Apache's own log fills the gap"
         if settings.cookie.mode == "consent":
             remedy += " only if that log has the adaptive_id cookie"
         yield f"the pipe dropped {dropped:,} log lines; {remedy}"
-    yield from {each.hint for each in vitals if each.running and each.hint}
+    yield from {each.hint for each in statuses if each.running and each.hint}

@@ -12,7 +12,7 @@ from ..mining.corpus_file import corpus_is_damaged
 from ..mining.erasure import CORPUS_FILE
 from ..mining.status import last_run, service_is_running
 from ..snapshots.site import SiteManifest, SiteSnapshots
-from ..snapshots.usage import Snapshots
+from ..snapshots.usage import UsageSnapshots
 from ..snapshots.visibility import CLOSED, Visibility, current_visibility
 from ..store import Store
 from ..units import HOUR, MINUTE, SECOND_US
@@ -42,7 +42,7 @@ def site_health(settings: Settings, site: Site, store: Store, warnings: list[str
     viewed, visibility = store.last_view(site.name), current_visibility(settings, site)
     found = [*_damage(settings, site), *_crawl_warnings(settings, site, visibility)]
     try:
-        manifest = Snapshots(settings.site_dir(site.name)).latest_manifest()
+        manifest = UsageSnapshots(settings.site_dir(site.name)).latest_manifest()
     except SnapshotError as error:
         manifest = None
         found.append(str(error))
@@ -65,7 +65,7 @@ def site_health(settings: Settings, site: Site, store: Store, warnings: list[str
 
 def _damage(settings: Settings, site: Site) -> Iterator[str]:
     folder = settings.site_dir(site.name)
-    for snapshots in (SiteSnapshots(folder), Snapshots(folder)):
+    for snapshots in (SiteSnapshots(folder), UsageSnapshots(folder)):
         try:
             snapshots.check()
         except SnapshotError as error:

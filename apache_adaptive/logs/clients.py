@@ -28,7 +28,7 @@ _ISSUED_COOKIE = re.compile(rf"(?<![\w.])(?:{COOKIE_VALUE}|[\w.:-]+\.\d{{13,20}}
 _WATCHED_ADDRESSES = 1000
 
 # The visitor's key; their address key if the first is a cookie's, else 0; and why to skip them.
-Client = tuple[int, int, str | None]
+ClientIdentity = tuple[int, int, str | None]
 
 
 class Clients:
@@ -52,7 +52,7 @@ class Clients:
         is_busy = total <= 3 and views >= 200
         return set(busiest) if is_crowded or is_busy else set()
 
-    def _identify(self, values: tuple[str | None, ...]) -> Client:
+    def _identify(self, values: tuple[str | None, ...]) -> ClientIdentity:
         found = dict(zip(self._fields, values, strict=False))
         agent, address = found.get("agent"), found.get("address") or ""
         if agent is not None and self._robots[agent]:

@@ -20,7 +20,7 @@ from ..units import SECOND_US, now_us
 from .files import LogFile
 from .formats import LogFormat, hide_escaped_quotes
 from .opt_outs import read_opt_outs, unread_periods
-from .parser import ADDRESS_FIRST, NO_SITE, OTHER_SITE, PAGE_VIEWS, UNREADABLE, Reader
+from .parser import ADDRESS_FIRST, NO_SITE, OTHER_SITE, PAGE_VIEWS, UNREADABLE, LogParser
 from .request_lines import query_hint
 from .tail import FollowedFile
 
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class Summary:
+class ImportSummary:
     tallies: Counter[str] = field(default_factory=Counter)
     new_events: int = 0
     expired: int = 0
@@ -45,7 +45,7 @@ class Summary:
     def skipped(self) -> dict[str, int]:
         return {why: n for why, n in self.tallies.most_common() if n and why != PAGE_VIEWS}
 
-    def include(self, other: "Summary") -> None:
+    def include(self, other: "ImportSummary") -> None:
         self.tallies += other.tallies
         self.new_events += other.new_events
         self.expired += other.expired
@@ -82,7 +82,7 @@ class Importer:
         known = [name for name, site in settings.sites.items() if site.enabled]
         known = known if settings.sites else list(self._store.revisions()) or [UNNAMED_SITE]
         only_site = known[0] if len(known) == 1 else None
-        self._reader = Reader(settings, log_format, site or only_site, only=site is not None)
+        self._parser = LogParser(settings, log_format, site or only_site, only=site is not None)
         self._read_what_the_pipe_knows()
 
     def _read_what_the_pipe_knows(self) -> None:
@@ -90,12 +90,12 @@ class Importer:
         self._opted_out = read_opt_outs(self._settings.state_dir)
         self._unread = _edges(unread_periods(self._settings.state_dir))
 
-    def run(self, files: Sequence[LogFile], progress: Callable[[int], object]) -> Summary:
+    def run(self, files: Sequence[LogFile], progress: Callable[[int], object]) -> ImportSummary:
         """A file that cannot be read is listed in `problems`; the others are still imported."""
-        total, done = Summary(), 0
+        total, done = ImportSummary(), 0
         with closing(self._store):
             for file in files:
-                summary = Summary()
+                summary = ImportSummary()
                 chunks = _until_damage(file, summary.problems)
                 first = list(islice(chunks, 2))
                 self._learn_about_agents(first[0])
@@ -109,7 +109,7 @@ class Importer:
                 done += file.size
         return total
 
-    def follow(self, files: Sequence[FollowedFile], total: Summary) -> None:
+    def follow(self, files: Sequence[FollowedFile], total: ImportSummary) -> None:
         """Runs until it is interrupted. Raises InputError if a file starts out unreadable."""
         unjudged = set(files)
         while True:
@@ -124,7 +124,7 @@ class Importer:
                 unjudged.discard(file)
             time.sleep(0 if texts else _FOLLOW_PAUSE)
 
-    def _import_patiently(self, text: str) -> Summary:
+    def _import_patiently(self, text: str) -> ImportSummary:
         while True:
             try:
                 self._read_what_the_pipe_knows()
@@ -133,10 +133,10 @@ class Importer:
                 log.error("%s; trying again", error)
                 time.sleep(_RETRY_SECONDS)
 
-    def import_text(self, text: str) -> Summary:
-        batch = self._reader.read(text)
+    def import_text(self, text: str) -> ImportSummary:
+        batch = self._parser.read(text)
         oldest_kept = now_us() - self._settings.sessions.retention * SECOND_US
-        summary = Summary(batch.tallies, first_unreadable=batch.first_unreadable)
+        summary = ImportSummary(batch.tallies, first_unreadable=batch.first_unreadable)
         for site, events in batch.events.items():
             if piped := self._covered.remove(site, events):
                 summary.tallies.update({PAGE_VIEWS: -piped, "recorded by the pipe": piped})
@@ -145,8 +145,8 @@ class Importer:
             summary.expired += sum(
                 e[1] < oldest_kept and e[3] <= event_kinds.LAST_VIEW_KIND for e in events
             )
-            summary.missed_parameters.update(self._reader.sites[site].requests.missed_parameters())
-        summary.clients = self._reader.clients.likely_proxies(batch.tallies[PAGE_VIEWS])
+            summary.missed_parameters.update(self._parser.sites[site].requests.missed_parameters())
+        summary.clients = self._parser.clients.likely_proxies(batch.tallies[PAGE_VIEWS])
         summary.new_events = self._store.add(batch.events)
         return summary
 
@@ -169,16 +169,16 @@ class Importer:
         ]
         return views - _count_views(events)
 
-    def _in_turn(self, chunks: Iterable[str]) -> Iterator[Summary]:
+    def _in_turn(self, chunks: Iterable[str]) -> Iterator[ImportSummary]:
         return map(self.import_text, chunks)
 
-    def _in_workers(self, chunks: Iterable[str]) -> Iterator[Summary]:
+    def _in_workers(self, chunks: Iterable[str]) -> Iterator[ImportSummary]:
         from concurrent.futures import Future, ProcessPoolExecutor
         from multiprocessing import get_context
 
         self._store.close()  # A connection must not cross a fork.
         count = min(len(os.sched_getaffinity(0)), _MOST_WORKERS)
-        pending: deque[Future[Summary]] = deque()
+        pending: deque[Future[ImportSummary]] = deque()
         with ProcessPoolExecutor(count, get_context("fork"), _become_worker, (self,)) as pool:
             for chunk in chunks:
                 pending.append(pool.submit(_work, chunk))
@@ -190,14 +190,14 @@ class Importer:
         """A blank user agent marks a robot, unless the log leaves every one of them blank."""
         lines = hide_escaped_quotes(text[:200_000]).split("\n")
         matches = filter(None, map(self._format.pattern.match, lines))
-        self._reader.clients.blank_agents_are_robots = any(
+        self._parser.clients.blank_agents_are_robots = any(
             match.groupdict().get("agent") not in (None, "", "-") for match in matches
         )
 
-    def _record(self, start: str, summary: Summary) -> None:
+    def _record(self, start: str, summary: ImportSummary) -> None:
         """A file is known by its first line, so importing it again adds nothing to the totals."""
         if summary.new_events:
-            source = self._reader.clients.keys.token(start.lstrip().partition("\n")[0])
+            source = self._parser.clients.keys.token(start.lstrip().partition("\n")[0])
             self._store.note(source, summary.tallies, ())
 
 
@@ -248,7 +248,7 @@ def _until_damage(file: LogFile, problems: list[str]) -> Iterator[str]:
         problems.append(str(error))
 
 
-def _problems(name: str, summary: Summary) -> Iterator[str]:
+def _problems(name: str, summary: ImportSummary) -> Iterator[str]:
     if summary.first_unreadable and summary.tallies[UNREADABLE] == summary.tallies.total():
         yield (
             f"{name}: no line could be read. The first is:\n  {summary.first_unreadable[:300]!a}\n"
@@ -281,5 +281,5 @@ def _become_worker(importer: Importer) -> None:
     threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
-def _work(text: str) -> Summary:
+def _work(text: str) -> ImportSummary:
     return _importer.import_text(text)

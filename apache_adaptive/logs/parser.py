@@ -19,7 +19,7 @@ from .request_lines import (
     OWN_ENDPOINT,
     ROBOTS_TXT,
     WRITE,
-    Requests,
+    RequestParser,
     Target,
 )
 
@@ -61,7 +61,7 @@ Line = re.Match[str]
 
 
 @dataclass
-class Batch:
+class ParsedLines:
     """
     tallies: each line once, as a page view or under the reason that it was skipped.
     times: when each site was seen, also by visitors who opted out and so leave no event.
@@ -73,10 +73,10 @@ class Batch:
     first_unreadable: str | None = None
 
 
-class SiteReader:
+class SiteParser:
     def __init__(self, settings: Settings, name: str, is_piped: bool) -> None:
         self.name = name
-        self.requests = Requests(settings.site(name), settings.mount, notes_writes=is_piped)
+        self.requests = RequestParser(settings.site(name), settings.mount, notes_writes=is_piped)
         self.targets = Memo(self.requests.target)
         self._not_documents: set[str | None] = set()
 
@@ -91,7 +91,7 @@ class SiteReader:
         return "not a document"
 
 
-class Reader:
+class LogParser:
     """`site` takes the lines that name no vhost; with `only`, other sites' lines are skipped."""
 
     def __init__(
@@ -104,11 +104,11 @@ class Reader:
         self._client_fields = [f for f in CLIENT_FIELDS if self._group[f] and f not in ignored]
         self.clients = Clients(settings, self._client_fields)
         is_piped = bool(self._group["outcome"])
-        self.sites: dict[str, SiteReader] = Memo(lambda name: SiteReader(settings, name, is_piped))
+        self.sites: dict[str, SiteParser] = Memo(lambda name: SiteParser(settings, name, is_piped))
         self._vhosts, self._why_no_site = Memo(self._site_of), Memo(self._objection_to)
 
-    def read(self, text: str) -> Batch:
-        batch, lines = Batch(), hide_escaped_quotes(text).split("\n")
+    def read(self, text: str) -> ParsedLines:
+        batch, lines = ParsedLines(), hide_escaped_quotes(text).split("\n")
         vhost_at, request_at = self._group["vhost"], self._group["request"]
         vhosts, record = self._vhosts, self._recorder(batch)
         outcomes: list[str | None] = []
@@ -126,7 +126,7 @@ class Reader:
             batch.first_unreadable = lines[outcomes.index(UNREADABLE)]
         return batch
 
-    def _recorder(self, batch: Batch) -> Callable[[Line, SiteReader, Target], str]:
+    def _recorder(self, batch: ParsedLines) -> Callable[[Line, SiteParser, Target], str]:
         """The hot path, as a closure so that all it needs is a local name."""
         status_at, time_at, user_at, type_at, outcome_at = (
             self._group[name] for name in ("status", "time", "user", "type", "outcome")
@@ -137,7 +137,7 @@ class Reader:
         clients, parse_time = self.clients.known, self._format.parse_time
         events, times, latest = batch.events, batch.times, now_us() + _CLOCK_SLACK
 
-        def record(line: Line, site: SiteReader, target: Target) -> str:
+        def record(line: Line, site: SiteParser, target: Target) -> str:
             if target is WRITE:
                 if _SUCCESS.match(line[status_at]):
                     events[site.name].append(_edit_at(parse_time(line[time_at])))
@@ -187,7 +187,7 @@ class Reader:
 
         return record
 
-    def _site_of(self, vhost: str | None) -> SiteReader | None:
+    def _site_of(self, vhost: str | None) -> SiteParser | None:
         if vhost is None:
             return self.sites[self._unnamed] if self._unnamed else None
         site = self._settings.site_serving(vhost)

@@ -36,7 +36,7 @@ WRITE = Target("/", NOT_A_GET)
 _WRITES = ("POST /", "PUT /", "PATCH /", "DELETE /")
 
 
-class Requests:
+class RequestParser:
     def __init__(self, site: Site, mount: str, notes_writes: bool = False) -> None:
         self._notes_writes = notes_writes
         self._rules = PageRules(site.pages, mount)

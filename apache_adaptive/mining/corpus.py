@@ -11,7 +11,7 @@ from ..config import Settings, Site
 from ..errors import InputError
 from ..pages.names import PageRules
 from ..ranking.features import OUTSIDE
-from ..ranking.usage_counts import Evidence
+from ..ranking.usage_counts import UsageCounts
 from ..sessions import (
     Cursor,
     Events,
@@ -36,13 +36,13 @@ class Corpus:
     recipe: the settings under which the sessions were made.
     """
 
-    recipe: str
+    settings_hash: str
     cursor: Cursor
     pages: Vocabulary
     events: Events
     owner: Ints
     sessions: Sessions
-    evidence: Evidence
+    counts: UsageCounts
     removed: dict[str, int]
 
 
@@ -62,11 +62,13 @@ def update_corpus(
     seen: Cursor | None = None,
 ) -> Update:
     """`seen` is how far the last run read, if that is further than `known` goes."""
-    recipe = repr((settings.sessions.timeout, settings.mount, site.pages, site.mining.half_life))
+    settings_hash = repr(
+        (settings.sessions.timeout, settings.mount, site.pages, site.mining.half_life)
+    )
     # Views that were dated by a clock far ahead would make all others look long past.
     latest = max(now_us(), int(trusted_now(settings.state_dir, store)) * SECOND_US) // DAY_US + 1
     cursor = {day: revision for day, revision in cursor.items() if day <= latest}
-    if known and _can_extend(known, recipe, cursor):
+    if known and _can_extend(known, settings_hash, cursor):
         # Another run may have gone further while this one waited for its turn.
         cursor = {day: max(at, known.cursor.get(day, at)) for day, at in cursor.items()}
     else:
@@ -89,16 +91,21 @@ def update_corpus(
         return Update(_extended(known, new, cursor, timeout), has_new_views, True)
     owner = owners(new)
     sessions, removed = split_sessions(new, owner, timeout)
-    evidence = Evidence.of(sessions, int(new.time.max(initial=0)), site.mining.half_life)
-    corpus = Corpus(recipe, cursor, pages, new, owner, sessions, evidence, removed)
+    counts = UsageCounts.of(sessions, int(new.time.max(initial=0)), site.mining.half_life)
+    corpus = Corpus(settings_hash, cursor, pages, new, owner, sessions, counts, removed)
     return Update(corpus, True, False)
 
 
-def _can_extend(known: Corpus, recipe: str, cursor: Cursor) -> bool:
+def _can_extend(known: Corpus, settings_hash: str, cursor: Cursor) -> bool:
     # Fading is measured from an epoch, which a recount brings up to date each week at least.
-    is_recent = max(cursor, default=0) <= known.evidence.epoch // DAY_US + 7
+    is_recent = max(cursor, default=0) <= known.counts.epoch // DAY_US + 7
     has_room = len(known.pages) < OUTSIDE // 2
-    return known.recipe == recipe and only_grew(known.cursor, cursor) and is_recent and has_room
+    return (
+        known.settings_hash == settings_hash
+        and only_grew(known.cursor, cursor)
+        and is_recent
+        and has_room
+    )
 
 
 def _renumbered(events: Events, read: Vocabulary, pages: Vocabulary) -> Events:
@@ -138,11 +145,13 @@ def _extended(known: Corpus, new: Events, cursor: Cursor, timeout: int) -> Corpu
     # A browser counts once, so the sessions of its other cookies are recounted with these.
     browsers = np.concatenate([known.sessions.browser[stale], fresh.browser])
     others = known.sessions[_among(known.sessions.browser, browsers) & ~stale]
-    evidence = known.evidence.replacing(
+    counts = known.counts.replacing(
         Sessions.joined([known.sessions[stale], others]), Sessions.joined([fresh, others])
     )
     sessions = Sessions.joined([known.sessions[~stale], fresh])
-    return Corpus(known.recipe, cursor, known.pages, events, owner, sessions, evidence, {**removed})
+    return Corpus(
+        known.settings_hash, cursor, known.pages, events, owner, sessions, counts, {**removed}
+    )
 
 
 def _among(keys: Ints, wanted: Ints) -> Flags:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..config import Settings, Site
-from ..ranking.usage_counts import Counts, Evidence
+from ..ranking.usage_counts import CountTable, UsageCounts
 from ..sessions import Cursor, Events, Sessions, Vocabulary
 from ..store import Revision, Store
 from .corpus import Corpus, Update, update_corpus
@@ -45,15 +45,15 @@ def load_corpus(site_dir: Path) -> Corpus | None:
         return None
     header, arrays = stored
     epoch, half_life = header["fading"]
-    tables = map(Counts, arrays[11::3], arrays[12::3], arrays[13::3])
+    tables = map(CountTable, arrays[11::3], arrays[12::3], arrays[13::3])
     return Corpus(
-        recipe=header["recipe"],
+        settings_hash=header["recipe"],
         cursor=_cursor(header["cursor"]),
         pages=Vocabulary(header["pages"]),
         events=Events(*arrays[:5]),
         owner=arrays[5],
         sessions=Sessions(*arrays[6:11]),
-        evidence=Evidence(epoch, half_life, *tables),
+        counts=UsageCounts(epoch, half_life, *tables),
         removed=header["removed"],
     )
 
@@ -64,18 +64,18 @@ def _has_outgrown(corpus: Corpus, known: Corpus) -> bool:
 
 
 def _save(corpus: Corpus, site_dir: Path) -> None:
-    sessions, evidence = corpus.sessions, corpus.evidence
+    sessions, counts = corpus.sessions, corpus.counts
     arrays = [
         *corpus.events.columns(),
         corpus.owner,
         *sessions.columns(),
-        *(array for table in evidence.tables() for array in table.columns()),
+        *(array for table in counts.tables() for array in table.columns()),
     ]
     header = {
-        "recipe": corpus.recipe,
+        "recipe": corpus.settings_hash,
         "cursor": list(corpus.cursor.items()),
         "pages": corpus.pages.names,
-        "fading": (evidence.epoch, evidence.half_life),
+        "fading": (counts.epoch, counts.half_life),
         "removed": corpus.removed,
     }
     write_corpus_file(site_dir, header, arrays)

@@ -7,13 +7,13 @@ from hashlib import blake2b
 from ..config import Settings, Site
 from ..errors import SnapshotError
 from ..profiles.description import describe, path_as_title
-from ..profiles.fitting import find_audiences
+from ..profiles.fitting import fit_profiles
 from ..profiles.profile import Profiles
 from ..profiles.similarity_choice import choose_similarity, page_similarity
 from ..ranking.site_structure import structure_of, structure_version
-from ..ranking.training import Lesson
+from ..ranking.training import TrainingData
 from ..sessions import Cursor
-from ..snapshots.usage import FORMAT, Manifest, Snapshot, Snapshots
+from ..snapshots.usage import FORMAT, UsageManifest, UsageSnapshot, UsageSnapshots
 from ..snapshots.visibility import Visibility, current_visibility
 from ..store import Store
 from .corpus import Update, update_corpus
@@ -25,7 +25,7 @@ _REFIT_GROWTH = 1.2
 
 
 @dataclass(frozen=True)
-class Plan:
+class MiningOptions:
     """
     full: ignore the cache and the previous medoids.
     routine: publish only if something has changed.
@@ -36,11 +36,11 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class MiningResult:
     """`cursor` is how far the store was read. `problem` is the crawler's."""
 
     site: str
-    manifest: Manifest
+    manifest: UsageManifest
     cursor: Cursor
     published: bool
     incremental: bool
@@ -50,7 +50,7 @@ class Outcome:
     total_seconds: float
 
 
-def mine(settings: Settings, site: Site, store: Store, plan: Plan) -> Outcome:
+def mine(settings: Settings, site: Site, store: Store, plan: MiningOptions) -> MiningResult:
     started = time.perf_counter()
     folder = settings.site_dir(site.name)
     with run_lock(settings, site):
@@ -58,22 +58,24 @@ def mine(settings: Settings, site: Site, store: Store, plan: Plan) -> Outcome:
         known = None if plan.full else load_corpus(folder)
         update = update_corpus(settings, site, store, cursor, known, last_seen(folder))
         visibility = current_visibility(settings, site)
-        snapshots = Snapshots(folder)
+        snapshots = UsageSnapshots(folder)
         manifest = previous = _previous(snapshots)
-        inputs = (site.mining, update.corpus.recipe, FORMAT)
-        recipe = blake2b(repr(inputs).encode(), digest_size=8).hexdigest()
-        is_current = previous and (previous.recipe, previous.site_version) == (
-            recipe,
+        inputs = (site.mining, update.corpus.settings_hash, FORMAT)
+        settings_hash = blake2b(repr(inputs).encode(), digest_size=8).hexdigest()
+        is_current = previous and (previous.settings_hash, previous.site_version) == (
+            settings_hash,
             structure_version(visibility),
         )
         seconds, warm = 0.0, True
         if update.has_new_views or not (plan.routine and is_current and snapshots.is_sound()):
-            snapshot, seconds, warm = _learn(site, update, visibility, previous, recipe, plan.full)
+            snapshot, seconds, warm = _learn(
+                site, update, visibility, previous, settings_hash, plan.full
+            )
             snapshots.publish(snapshot)
             manifest = snapshot.manifest
         remember(update, known, folder)
     assert manifest is not None
-    return Outcome(
+    return MiningResult(
         site=site.name,
         manifest=manifest,
         cursor=cursor,
@@ -92,18 +94,20 @@ def _learn(
     site: Site,
     update: Update,
     visibility: Visibility,
-    previous: Manifest | None,
-    recipe: str,
+    previous: UsageManifest | None,
+    settings_hash: str,
     full: bool,
-) -> tuple[Snapshot, float, bool]:
+) -> tuple[UsageSnapshot, float, bool]:
     corpus, settings = update.corpus, site.mining
-    sessions, evidence, structure = (
+    sessions, counts, structure = (
         corpus.sessions,
-        corpus.evidence,
+        corpus.counts,
         structure_of(corpus.pages, site, visibility),
     )
     before = previous.profiles if previous else Profiles()
-    continued = previous if previous and previous.recipe == recipe and not full else None
+    continued = (
+        previous if previous and previous.settings_hash == settings_hash and not full else None
+    )
     settled = (
         continued
         if continued
@@ -113,7 +117,7 @@ def _learn(
     )
 
     started = time.perf_counter()
-    covisits = evidence.later.matrix(len(structure.pages))
+    covisits = counts.later.matrix(len(structure.pages))
     kind = (
         before.similarity
         if settled
@@ -121,34 +125,32 @@ def _learn(
     )
     warm = continued is not None and kind == before.similarity
     similarity = page_similarity(kind, structure.tree, covisits)
-    audiences = find_audiences(sessions, corpus.pages, similarity, settings, before, warm)
+    fit = fit_profiles(sessions, corpus.pages, similarity, settings, before, warm)
     seconds = time.perf_counter() - started
 
-    lesson = Lesson(sessions, evidence, audiences, structure, settings)
+    training = TrainingData(sessions, counts, fit, structure, settings)
     title_of = visibility.title_of if site.origin and visibility.pages.names else path_as_title
-    manifest = Manifest(
+    manifest = UsageManifest(
         made=time.time(),
         newest_view=int(corpus.events.time.max(initial=0)),
         sessions=len(sessions),
-        profiles=describe(
-            audiences, corpus.pages.names, structure.tree, title_of, kind, before.next_id
-        ),
-        weights=settled.weights if settled else tuple(map(tuple, lesson.weights().tolist())),
+        profiles=describe(fit, corpus.pages.names, structure.tree, title_of, kind, before.next_id),
+        weights=settled.weights if settled else tuple(map(tuple, training.weights().tolist())),
         fitted_on=settled.fitted_on if settled else len(sessions),
-        recipe=recipe,
+        settings_hash=settings_hash,
         site_version=structure_version(visibility),
     )
-    model, visitors = lesson.model(), evidence.visitors(len(corpus.pages))
+    model, visitors = training.model(), counts.visitors(len(corpus.pages))
     # The model has no use for a URL that only robots have asked for.
     is_page = (model.public | (visitors > 0)).tolist()
     names = [
         name if wanted else "" for name, wanted in zip(corpus.pages.names, is_page, strict=True)
     ]
-    snapshot = Snapshot(manifest, names, model, visitors)
-    return snapshot, seconds, audiences.was_warm
+    snapshot = UsageSnapshot(manifest, names, model, visitors)
+    return snapshot, seconds, fit.was_warm
 
 
-def _previous(snapshots: Snapshots) -> Manifest | None:
+def _previous(snapshots: UsageSnapshots) -> UsageManifest | None:
     try:
         return snapshots.latest_manifest()
     except SnapshotError:

@@ -32,7 +32,7 @@ def trusted_now(state_dir: Path, store: Store) -> float:
     return _follow(state_dir, store).trusted.wall
 
 
-def keep_time(state_dir: Path, store: Store) -> float:
+def record_trusted_time(state_dir: Path, store: Store) -> float:
     """`trusted_now` for the service, which also notes it."""
     record = _follow(state_dir, store)
     with suppress(OSError):  # Expiry must also work on a full disk.

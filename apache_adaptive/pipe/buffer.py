@@ -14,7 +14,7 @@ _PIPE_BYTES = 1 << 20
 _PAUSE = 0.02
 
 
-class Drain:
+class PipeBuffer:
     """A thread that only reads. What does not fit in its buffer is dropped and counted."""
 
     def __init__(self, descriptor: int, capacity: int = BUFFER_BYTES) -> None:

@@ -147,13 +147,13 @@ class _Breaker:
 
     def _is_hung(self) -> bool:
         """If the site cannot be asked, visitors' requests will tell."""
-        from ..system.http_client import Client
+        from ..system.http_client import HttpClient
 
         with suppress(AdaptiveError):
             if site := self._site():
                 target = f"{self._settings.get().mount}/{self._part.probe}?limit=0"
                 started = time.monotonic()
-                with closing(Client(site.origin or "", _PROBE_SECONDS, site.connect)) as client:
+                with closing(HttpClient(site.origin or "", _PROBE_SECONDS, site.connect)) as client:
                     answer = client.get(target, {"Adaptive-Probe": "1"})
                 is_silent = answer.status in (503, 504) and "Adaptive-Outcome" not in answer.headers
                 return is_silent and time.monotonic() - started >= _LEAST_TIMEOUT

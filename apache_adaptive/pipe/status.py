@@ -20,7 +20,7 @@ _STOPPED_FOR = 15
 
 
 @dataclass(frozen=True)
-class Vitals:
+class PipeStatus:
     """`secret` is a fingerprint of the one in use. The reader fills in the last two."""
 
     dropped: int = 0
@@ -32,39 +32,39 @@ class Vitals:
     pid: int = 0
 
 
-class VitalsFile:
+class PipeStatusFile:
     """Locked for as long as its consumer lives. Failures to write it are ignored."""
 
     def __init__(self, state_dir: Path) -> None:
         self._file = state_dir / "pipe" / f"{time.time_ns()}-{os.getpid()}.json"
         self._descriptor: int | None = None
-        self._written: Vitals | None = None
+        self._written: PipeStatus | None = None
 
-    def write(self, vitals: Vitals) -> None:
-        if vitals == self._written:
+    def write(self, status: PipeStatus) -> None:
+        if status == self._written:
             return
         with suppress(OSError):
             if self._descriptor is None:
                 make_folder(self._file.parent)
                 self._descriptor = os.open(self._file, os.O_WRONLY | os.O_CREAT, 0o640)
                 lock(self._descriptor)
-            short = replace(vitals, problem=vitals.problem and vitals.problem[:400])
+            short = replace(status, problem=status.problem and status.problem[:400])
             text = json.dumps({"format": FORMAT, **asdict(short)})
             os.pwrite(self._descriptor, text.encode().ljust(_SIZE), 0)
-            self._written = vitals
+            self._written = status
 
     def remove(self) -> None:
         with suppress(OSError):
             self._file.unlink()
 
 
-def read_vitals(state_dir: Path) -> Iterator[Vitals]:
+def read_pipe_statuses(state_dir: Path) -> Iterator[PipeStatus]:
     for file in sorted(state_dir.glob("pipe/*.json")):
         with suppress(OSError, ValueError), file.open() as stream:
             fields = json.load(stream)
             if fields.pop("format") == FORMAT:
                 pid = int(file.stem.rpartition("-")[2])
-                yield replace(Vitals(**fields), running=is_locked(file), pid=pid)
+                yield replace(PipeStatus(**fields), running=is_locked(file), pid=pid)
 
 
 def resume_stopped_consumers(state_dir: Path) -> None:
@@ -72,7 +72,9 @@ def resume_stopped_consumers(state_dir: Path) -> None:
     before: set[int] = set()
     while True:
         stopped = {
-            each.pid for each in read_vitals(state_dir) if each.running and is_stopped(each.pid)
+            each.pid
+            for each in read_pipe_statuses(state_dir)
+            if each.running and is_stopped(each.pid)
         }
         for pid in stopped & before:
             resume(pid)
@@ -85,7 +87,7 @@ def handlers_down(state_dir: Path) -> list[str]:
     return sorted(file.stem for file in state_dir.glob("*.down"))
 
 
-def expire_vitals(state_dir: Path, before: float) -> None:
+def expire_pipe_statuses(state_dir: Path, before: float) -> None:
     for file in state_dir.glob("pipe/*.json"):
         with suppress(OSError):
             if file.stat().st_mtime < before and not is_locked(file):

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Sparse, largest, sparse_matrix
 from ..clustering import separation
-from .fitting import Audiences
+from .fitting import ProfileFit
 from .profile import Prefix, Profile, Profiles
 from .url_tree import UrlTree
 
@@ -16,15 +16,15 @@ _LEAST_DEGREE = 0.05
 _LABEL_PART = 44
 
 
-def page_counts(sets: Sparse, audience: Ints, weights: Floats, count: int) -> Sparse:
+def page_counts(sets: Sparse, profile: Ints, weights: Floats, count: int) -> Sparse:
     """(audiences, pages): the summed weight of the sets that have each page."""
-    rows = np.flatnonzero(audience >= 0)
-    members = sparse_matrix((weights[rows], (audience[rows], rows)), (count, len(audience)))
+    rows = np.flatnonzero(profile >= 0)
+    members = sparse_matrix((weights[rows], (profile[rows], rows)), (count, len(profile)))
     return members @ sets
 
 
 def describe(
-    audiences: Audiences,
+    fit: ProfileFit,
     names: Sequence[str],
     tree: UrlTree,
     title_of: Callable[[str], str | None],
@@ -32,15 +32,15 @@ def describe(
     next_id: int,
 ) -> Profiles:
     """`title_of` gives None for a page that a label must not name. Largest profile first."""
-    count, copies = len(audiences.ids), audiences.per_set()
-    visits = page_counts(audiences.space.sets, audiences.of_set, copies, count)
-    apart = separation(audiences.space, audiences.of_set, count, copies)
-    medoids, inter = audiences.medoid_sets, apart.inter
+    count, copies = len(fit.ids), fit.per_set()
+    visits = page_counts(fit.space.sets, fit.of_set, copies, count)
+    apart = separation(fit.space, fit.of_set, count, copies)
+    medoids, inter = fit.medoid_sets, apart.inter
     labels = label_all(visits, names, title_of)
     profiles = tuple(
         Profile(
-            id=int(audiences.ids[at]),
-            label=labels[at] or f"Profile {audiences.ids[at]}",
+            id=int(fit.ids[at]),
+            label=labels[at] or f"Profile {fit.ids[at]}",
             sessions=round(apart.sizes[at]),
             urls=visits[at].nnz,
             intra=round(float(apart.intra[at]), 4),
@@ -53,11 +53,11 @@ def describe(
     )
     return Profiles(
         profiles=profiles,
-        unassigned=int((audiences.of_session < 0).sum()),
+        unassigned=int((fit.of_session < 0).sum()),
         similarity=similarity,
-        objective=audiences.objective,
-        baseline=audiences.baseline,
-        next_id=max(next_id, int(audiences.ids.max(initial=0)) + 1),
+        objective=fit.objective,
+        baseline=fit.baseline,
+        next_id=max(next_id, int(fit.ids.max(initial=0)) + 1),
     )
 
 

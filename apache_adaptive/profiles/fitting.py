@@ -20,7 +20,7 @@ _LEAST_OVERLAP = 0.15
 
 
 @dataclass(frozen=True)
-class Audiences:
+class ProfileFit:
     """
     ids: (c,). medoids: (c,) rows of `space`, whose objects are the distinct sessions.
     of_set: each distinct session's audience, or −1 for the unassigned rest.
@@ -49,19 +49,19 @@ class Audiences:
         return self.space.sets[self.medoids]
 
 
-def find_audiences(
+def fit_profiles(
     sessions: Sessions,
     pages: Vocabulary,
     similarity: PageSimilarity,
     settings: MiningSettings,
     previous: Profiles,
     warm: bool,
-) -> Audiences:
+) -> ProfileFit:
     distinct = DistinctSets.of(sessions, len(pages))
     space = SessionSpace(distinct.sets, similarity)
     if not len(sessions):
         none = np.empty(0, dtype=np.int64)
-        return Audiences(space, none, none, none, none, 0, 0, False)
+        return ProfileFit(space, none, none, none, none, 0, 0, False)
     fade = _fade(sessions.start, settings.half_life)
     weights = np.bincount(distinct.of_session, fade).astype(np.float64)
     options = Options(settings.clusters, fuzzifier=settings.fuzzifier, trim=settings.trim)
@@ -81,7 +81,7 @@ def find_audiences(
         baseline = np.inf
     # A session with nothing in common with any medoid is the paper's cluster 0.
     labels = np.where(found.distances < 1 - 1e-6, found.labels, -1)
-    return Audiences(
+    return ProfileFit(
         space=space,
         ids=_inherit_ids(found, old_ids, old_medoids, previous.next_id, sample, weights),
         medoids=found.medoids,

@@ -7,14 +7,14 @@ import numpy as np
 
 from ..arrays import Flags, Floats, Ints, Sparse, bounds_of, largest, run_starts, sparse_matrix
 from ..profiles.description import page_counts
-from ..profiles.fitting import Audiences
+from ..profiles.fitting import ProfileFit
 from ..profiles.url_tree import UrlTree
-from ..snapshots.packed_lists import Lists
+from ..snapshots.packed_lists import PackedLists
 from ..snapshots.public_pages import PublicPages
-from ..snapshots.ranking_model import Model, Sources
+from ..snapshots.ranking_model import RankingModel, Sources
 from .features import MOST_PAGES, PAGE_BITS, SHARPNESS
-from .site_structure import Structure
-from .usage_counts import Counts, Evidence
+from .site_structure import SiteStructure
+from .usage_counts import CountTable, UsageCounts
 
 _LIST_LENGTH = 24
 _POPULAR_LENGTH = 30
@@ -28,13 +28,13 @@ _LEAST_SUPPORT = 2
 
 
 def build_model(
-    evidence: Evidence,
-    audiences: Audiences,
+    counts: UsageCounts,
+    fit: ProfileFit,
     counted: Floats,
-    structure: Structure,
+    structure: SiteStructure,
     fuzzifier: float,
     newest: int,
-) -> Model:
+) -> RankingModel:
     """
     counted: how much each distinct session adds to its audience's list of pages. All of one
         browser's sessions together add at most 1.
@@ -43,21 +43,21 @@ def build_model(
     count, numbers, least = len(structure.pages), structure.public_numbers, structure.min_visitors
     public = np.zeros(count, dtype=bool)
     public[numbers] = True
-    popular, recent = _priors(evidence, structure, newest)
-    visitors = evidence.visitors(count)
+    popular, recent = _priors(counts, structure, newest)
+    visitors = counts.visitors(count)
     # A URL that has only ever been refused or redirected is no page.
     real = public | (visitors > 0)
-    later = _cited(evidence.later, least).matrix(count)
-    pairs, follows_two = _by_pair(_cited(evidence.next_two, least), count)
+    later = _cited(counts.later, least).matrix(count)
+    pairs, follows_two = _by_pair(_cited(counts.next_two, least), count)
     # Without a crawl, the visited URLs are all there is to offer.
     members = public if len(numbers) else real
     folder, folders = _folders(structure.tree, np.where(members, np.sqrt(popular), 0))
-    visits = page_counts(audiences.space.sets, audiences.of_set, counted, len(audiences.ids))
+    visits = page_counts(fit.space.sets, fit.of_set, counted, len(fit.ids))
     shared, visits = _shared_profiles(visits, least)
     # These are cut before they are renumbered, as page numbers follow from who has visited what.
     links = _shares(_telling_links(structure.links), doubt=0)
     matrices = [
-        _shares(_cited(evidence.next, least).matrix(count)),
+        _shares(_cited(counts.next, least).matrix(count)),
         _shares(later),
         _shares(later.T.tocsr()),
         _renumbered(links, numbers, count),
@@ -66,9 +66,9 @@ def build_model(
         _shares(visits, length=_POPULAR_LENGTH),
         _popular_lists(popular + recent, real, public),
     ]
-    terms = audiences.space.page_terms(np.arange(count), audiences.medoid_sets[shared])
-    return Model(
-        lists=Lists.stacked(matrices),
+    terms = fit.space.page_terms(np.arange(count), fit.medoid_sets[shared])
+    return RankingModel(
+        lists=PackedLists.stacked(matrices),
         sources=Sources(*accumulate((matrix.shape[0] for matrix in matrices[:-1]), initial=0)),
         folder=folder,
         pairs=pairs,
@@ -81,8 +81,8 @@ def build_model(
     )
 
 
-def _cited(counts: Counts, min_visitors: int) -> Counts:
-    """Without what one browser alone has done, and with the signs that `Lists` describes."""
+def _cited(counts: CountTable, min_visitors: int) -> CountTable:
+    """Without what one browser alone has done, and with the signs that `PackedLists` describes."""
     shared = counts.shared_by(min(_LEAST_SUPPORT, min_visitors))
     values = np.where(shared.support >= min_visitors, shared.values, -shared.values)
     return replace(shared, values=values)
@@ -100,18 +100,18 @@ def _shared_profiles(visits: Sparse, min_visitors: int) -> tuple[Ints, Sparse]:
     return shared, visits[shared]
 
 
-def _priors(evidence: Evidence, structure: Structure, newest: int) -> tuple[Floats, Floats]:
+def _priors(counts: UsageCounts, structure: SiteStructure, newest: int) -> tuple[Floats, Floats]:
     """Each page's share of all visitors, and of recent ones."""
     count, numbers, least = len(structure.pages), structure.public_numbers, structure.min_visitors
     standing = np.zeros(count)
     linked_from = np.asarray(structure.links.sum(axis=0)).ravel()
     standing[numbers] = (1 + np.log1p(linked_from)) / (10 + np.arange(len(numbers)))
     standing = (standing + 1e-6) / (standing + 1e-6).sum()
-    popular = evidence.popular.shared_by(least).dense(count) + _STRUCTURE * standing
+    popular = counts.popular.shared_by(least).dense(count) + _STRUCTURE * standing
     popular /= popular.sum()
-    recent = evidence.recent.shared_by(least).dense(count)
+    recent = counts.recent.shared_by(least).dense(count)
     if least > 1:  # On a quiet day, the latest visitor would be all that is recent.
-        recent = np.maximum(0, recent - evidence.recent_weight(newest))
+        recent = np.maximum(0, recent - counts.recent_weight(newest))
     return popular, (recent + 100 * popular) / (recent.sum() + 100)
 
 
@@ -133,7 +133,7 @@ def _shares(counts: Sparse, doubt: float = _DOUBT, length: int = _LIST_LENGTH) -
     return sparse_matrix((shares, counts.indices[kept], bounds_of(lengths)), counts.shape)
 
 
-def _by_pair(counts: Counts, page_count: int) -> tuple[Ints, Sparse]:
+def _by_pair(counts: CountTable, page_count: int) -> tuple[Ints, Sparse]:
     """Only for pairs of pages that enough visitors went through."""
     contexts = counts.keys >> PAGE_BITS
     first = np.flatnonzero(run_starts(contexts))

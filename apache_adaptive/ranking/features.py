@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Flags, Floats, Ints
 from ..clustering.fuzzy import membership_of_nearer
 from ..profiles.session_distance import session_distance
-from ..snapshots.ranking_model import Model
+from ..snapshots.ranking_model import RankingModel
 
 PAGE_BITS = 21
 MOST_PAGES = 1 << PAGE_BITS
@@ -91,7 +91,7 @@ def _habits(history: Sequence[Sequence[int]], here: int) -> dict[int, float]:
     return habits
 
 
-def features_of(model: Model, visit: Visit, popular_list: int) -> Candidates:
+def features_of(model: RankingModel, visit: Visit, popular_list: int) -> Candidates:
     """Pages of this visit are left out."""
     latest = list(dict.fromkeys(reversed(visit.current)))
     own = _own_pages(visit.history)
@@ -129,7 +129,7 @@ def features_of(model: Model, visit: Visit, popular_list: int) -> Candidates:
     return Candidates(candidates, features, citable.reshape(sums.shape))
 
 
-def _path_leads(model: Model, latest: list[int]) -> list[Lead]:
+def _path_leads(model: RankingModel, latest: list[int]) -> list[Lead]:
     """`latest` holds the visit's distinct pages, newest first."""
     sources, folder = model.sources, model.folder.data
     here, before, *_ = *latest[:2], OUTSIDE, OUTSIDE
@@ -154,7 +154,7 @@ def _path_leads(model: Model, latest: list[int]) -> list[Lead]:
     return leads
 
 
-def _history_leads(model: Model, own: dict[int, float], has_arrived: bool) -> list[Lead]:
+def _history_leads(model: RankingModel, own: dict[int, float], has_arrived: bool) -> list[Lead]:
     sources, folder = model.sources, model.folder.data
     favourites = sorted(own, key=own.__getitem__, reverse=True)[:_HISTORY_LEADS]
     leads = [(sources.later + page, SOON_HISTORY, own[page]) for page in favourites]
@@ -163,7 +163,7 @@ def _history_leads(model: Model, own: dict[int, float], has_arrived: bool) -> li
     return leads
 
 
-def _profile_leads(model: Model, pages: list[int]) -> list[Lead]:
+def _profile_leads(model: RankingModel, pages: list[int]) -> list[Lead]:
     """The two nearest profiles, each by its membership among the two."""
     if not pages or not model.profile_terms.shape[2]:
         return []

@@ -13,7 +13,7 @@ _MOST_VISITS = 30
 
 
 @dataclass(frozen=True)
-class Case:
+class HeldOutVisit:
     """`wanted` holds the new pages that the visitor went on to, in order."""
 
     session: int
@@ -21,22 +21,22 @@ class Case:
     wanted: list[int]
 
 
-def cut_visits(sessions: Sessions, rows: Ints, rng: np.random.Generator) -> Iterator[Case]:
+def cut_visits(sessions: Sessions, rows: Ints, rng: np.random.Generator) -> Iterator[HeldOutVisit]:
     """Each visit with two or more pages, cut at random before a page that it has not yet seen."""
     for row in rows[sessions.length[rows] > 1].tolist():
         pages = sessions.pages_of(row)
         new = list(dict.fromkeys(pages))
         if len(new) > 1:
             cut = int(rng.integers(1, len(new)))
-            yield Case(
+            yield HeldOutVisit(
                 row, Visit(pages[: pages.index(new[cut])], _history(sessions, row)), new[cut:]
             )
 
 
-def arrivals(sessions: Sessions, rows: Ints) -> Iterator[Case]:
+def arrivals(sessions: Sessions, rows: Ints) -> Iterator[HeldOutVisit]:
     """Each visit by a known visitor, before its first page."""
     for row in rows[~run_starts(sessions.visitor)[rows]].tolist():
-        yield Case(
+        yield HeldOutVisit(
             row, Visit([], _history(sessions, row)), list(dict.fromkeys(sessions.pages_of(row)))
         )
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, largest
-from ..snapshots.ranking_model import Model
+from ..snapshots.ranking_model import RankingModel
 from . import features
 from .features import Visit
 
@@ -21,7 +21,7 @@ class Reason(StrEnum):
     FOLLOWS = "follows"
     TOGETHER = "together"
     RETURNING = "returning"
-    AUDIENCE = "audience"
+    PROFILE = "audience"
     NEARBY = "nearby"
     LINKED = "linked"
     POPULAR = "popular"
@@ -36,7 +36,7 @@ _EXPLAINS = {
         *(features.LED_HERE, features.SOON_HISTORY),
     ),
     Reason.RETURNING: (features.HISTORY, features.HABIT, features.FAMILIAR),
-    Reason.AUDIENCE: (features.PROFILE,),
+    Reason.PROFILE: (features.PROFILE,),
     Reason.NEARBY: (features.FOLDER,),
     Reason.LINKED: (features.LINKED,),
 }
@@ -74,7 +74,7 @@ def stage_of(visit: Visit) -> int:
     return min(len(set(visit.current)), 2)
 
 
-class Suggestion(NamedTuple):
+class RankedPage(NamedTuple):
     page: int
     score: float
     reason: Reason
@@ -82,12 +82,12 @@ class Suggestion(NamedTuple):
 
 @dataclass(frozen=True)
 class Ranker:
-    model: Model
+    model: RankingModel
     weights: Floats
 
     def rank(
         self, visit: Visit, limit: int, public_only: bool = True, taken: Collection[int] = ()
-    ) -> list[Suggestion]:
+    ) -> list[RankedPage]:
         """Never a page of the current visit or in `taken`, nor two that look alike."""
         model, weights = self.model, self.weights[stage_of(visit)]
         needs_many = limit + len(visit.current) > 24
@@ -112,5 +112,5 @@ class Ranker:
         ):
             if twin[page] not in looks and score > -np.inf:
                 looks.add(twin[page])
-                ranked.append(Suggestion(page, score, _REASONS[reason]))
+                ranked.append(RankedPage(page, score, _REASONS[reason]))
         return ranked[:limit]

@@ -16,7 +16,7 @@ from ..snapshots.visibility import Visibility
 
 
 @dataclass(frozen=True)
-class Structure:
+class SiteStructure:
     """What the site is like, whoever visits it. `links` is indexed like `public`.
 
     min_visitors: how many a page needs to be popular, and a reason to speak of them.
@@ -33,7 +33,9 @@ class Structure:
         return np.array([self.pages[name] for name in self.public.names], dtype=np.int64)
 
 
-def structure_of(pages: Vocabulary, site: Site, visibility: Visibility | None = None) -> Structure:
+def structure_of(
+    pages: Vocabulary, site: Site, visibility: Visibility | None = None
+) -> SiteStructure:
     """Without `visibility`, it is that of the visited URLs alone."""
     public, links = PublicPages(), sparse_matrix((0, 0))
     if visibility and visibility.snapshot and (shown := visibility.shown_positions()):
@@ -41,7 +43,7 @@ def structure_of(pages: Vocabulary, site: Site, visibility: Visibility | None = 
         links = links[shown][:, shown]
     for name in public.names:
         pages[name]  # Numbers the public pages that nobody has visited yet.
-    return Structure(pages, UrlTree(pages.names), public, links, site.pages.min_visitors)
+    return SiteStructure(pages, UrlTree(pages.names), public, links, site.pages.min_visitors)
 
 
 def structure_version(visibility: Visibility) -> str:

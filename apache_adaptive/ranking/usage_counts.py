@@ -22,7 +22,7 @@ _LEAST_WEIGHT = 2.0**-60
 
 
 @dataclass(frozen=True)
-class Counts:
+class CountTable:
     """A sparse table. Keys are sorted, and pack one, two or three page numbers, the target last.
 
     support: how many browsers each value comes from.
@@ -33,14 +33,14 @@ class Counts:
     support: Ints
 
     @classmethod
-    def summed(cls, keys: Ints, values: Floats, support: Ints) -> "Counts":
+    def summed(cls, keys: Ints, values: Floats, support: Ints) -> "CountTable":
         """`keys` must be sorted."""
         first = np.flatnonzero(run_starts(keys))
         support = np.add.reduceat(support, first, dtype=np.int32)
         return cls(keys[first], np.add.reduceat(values, first), support)
 
     @classmethod
-    def joined(cls, parts: Sequence["Counts"]) -> "Counts":
+    def joined(cls, parts: Sequence["CountTable"]) -> "CountTable":
         columns = zip(*(part.columns() for part in parts), strict=True)
         keys, values, support = map(np.concatenate, columns)
         order = np.argsort(keys, kind="stable")
@@ -49,14 +49,14 @@ class Counts:
     def columns(self) -> tuple[Ints, Floats, Ints]:
         return self.keys, self.values, self.support
 
-    def shared_by(self, least: int) -> "Counts":
+    def shared_by(self, least: int) -> "CountTable":
         """Only what this many browsers have in common."""
         rows = np.flatnonzero(self.support >= least)
-        return Counts(self.keys[rows], self.values[rows], self.support[rows])
+        return CountTable(self.keys[rows], self.values[rows], self.support[rows])
 
-    def replacing(self, old: "Counts", new: "Counts") -> "Counts":
+    def replacing(self, old: "CountTable", new: "CountTable") -> "CountTable":
         """self − old + new, in time linear in self. `old` must be part of self."""
-        change = Counts.joined([new, Counts(old.keys, -old.values, -old.support)])
+        change = CountTable.joined([new, CountTable(old.keys, -old.values, -old.support)])
         at = np.searchsorted(self.keys, change.keys)
         known = at < len(self.keys)
         known[known] = self.keys[at[known]] == change.keys[known]
@@ -68,7 +68,7 @@ class Counts:
         # Rounding must not take a very old remainder below zero.
         values[at] = np.maximum(values[at] + change.values[known], _LEAST_WEIGHT)
         support[at] += change.support[known]
-        updated = Counts(keys, values, support)
+        updated = CountTable(keys, values, support)
         return updated if support[at].all() else updated.shared_by(1)
 
     def dense(self, page_count: int) -> Floats:
@@ -81,7 +81,7 @@ class Counts:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class UsageCounts:
     """The values fade with age, and weigh 1 at the time `epoch`.
 
     popular, recent: for each page; `recent` fades within days.
@@ -91,17 +91,17 @@ class Evidence:
 
     epoch: int
     half_life: int
-    popular: Counts
-    recent: Counts
-    next: Counts
-    next_two: Counts
-    later: Counts
+    popular: CountTable
+    recent: CountTable
+    next: CountTable
+    next_two: CountTable
+    later: CountTable
 
     @classmethod
-    def of(cls, sessions: Sessions, epoch: int, half_life: int) -> "Evidence":
+    def of(cls, sessions: Sessions, epoch: int, half_life: int) -> "UsageCounts":
         """`sessions` must hold all the sessions of each of its browsers."""
         parts = [_count(part, epoch, half_life) for part in _whole_browsers(sessions)]
-        return cls(epoch, half_life, *map(Counts.joined, zip(*parts, strict=True)))
+        return cls(epoch, half_life, *map(CountTable.joined, zip(*parts, strict=True)))
 
     def visitors(self, page_count: int) -> Ints:
         """How many different ones each page has had."""
@@ -113,13 +113,15 @@ class Evidence:
         """What one view at this time adds to `recent`."""
         return float(_recent_weight(np.array((self.epoch - time) / SECOND_US)))
 
-    def tables(self) -> tuple[Counts, ...]:
+    def tables(self) -> tuple[CountTable, ...]:
         return self.popular, self.recent, self.next, self.next_two, self.later
 
-    def replacing(self, old: Sessions, new: Sessions) -> "Evidence":
+    def replacing(self, old: Sessions, new: Sessions) -> "UsageCounts":
         """The evidence after some browsers' sessions have changed from `old` to `new`."""
-        shares = (Evidence.of(part, self.epoch, self.half_life).tables() for part in (old, new))
-        return Evidence(self.epoch, self.half_life, *map(Counts.replacing, self.tables(), *shares))
+        shares = (UsageCounts.of(part, self.epoch, self.half_life).tables() for part in (old, new))
+        return UsageCounts(
+            self.epoch, self.half_life, *map(CountTable.replacing, self.tables(), *shares)
+        )
 
 
 def _recent_weight(age: Floats) -> Floats:
@@ -133,7 +135,7 @@ def _whole_browsers(sessions: Sessions) -> Iterator[Sessions]:
     return (sessions[rows] for rows in np.split(order, cuts))
 
 
-def _count(sessions: Sessions, epoch: int, half_life: int) -> tuple[Counts, ...]:
+def _count(sessions: Sessions, epoch: int, half_life: int) -> tuple[CountTable, ...]:
     reloads = ~run_starts(sessions.session_of_view, sessions.pages)
     sessions = sessions.keeping(~reloads)
     session, page = sessions.session_of_view, sessions.pages.astype(np.int64)
@@ -141,11 +143,11 @@ def _count(sessions: Sessions, epoch: int, half_life: int) -> tuple[Counts, ...]
     age = ((epoch - sessions.start) / SECOND_US)[session]
     weight = np.maximum(np.exp2(-age / half_life), _LEAST_WEIGHT)
 
-    def once_each(views: Ints, keys: Ints, values: Floats) -> Counts:
+    def once_each(views: Ints, keys: Ints, values: Floats) -> CountTable:
         order = np.argsort(keys, kind="stable")
         keys, first = keys[order], np.flatnonzero(run_starts(keys[order], browser[views[order]]))
         values = np.maximum.reduceat(values[order], first)
-        return Counts.summed(keys[first], values, np.ones(len(first), np.int32))
+        return CountTable.summed(keys[first], values, np.ones(len(first), np.int32))
 
     new = np.sort(np.unique(session << PAGE_BITS | page, return_index=True)[1])
     pages = [once_each(new, page[new], values[new]) for values in (weight, _recent_weight(age))]

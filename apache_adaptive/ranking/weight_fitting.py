@@ -5,15 +5,15 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from ..arrays import Floats, bounds_of
-from ..snapshots.ranking_model import Model
+from ..snapshots.ranking_model import RankingModel
 from .features import features_of
-from .held_out_visits import Case
+from .held_out_visits import HeldOutVisit
 from .ranker import BUILT_IN_WEIGHTS, stage_of
 
 _STEPS = 8
 
 
-def fit_weights(model: Model, cases: Iterable[Case]) -> Floats:
+def fit_weights(model: RankingModel, cases: Iterable[HeldOutVisit]) -> Floats:
     """`model` must have been built without the visits in `cases`."""
     examples: list[list[tuple[Floats, Floats]]] = [[] for _ in BUILT_IN_WEIGHTS]
     for case in cases:

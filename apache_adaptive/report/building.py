@@ -15,18 +15,18 @@ from ..health.server import check_health
 from ..logs.parser import PAGE_VIEWS
 from ..mining.corpus import Corpus
 from ..mining.corpus_cache import current_corpus
-from ..ranking.site_structure import Structure, link_matrix, structure_of
+from ..ranking.site_structure import SiteStructure, link_matrix, structure_of
 from ..sessions import Sessions
-from ..snapshots.usage import Snapshot, Snapshots
+from ..snapshots.usage import UsageSnapshot, UsageSnapshots
 from ..snapshots.visibility import Visibility, current_visibility
 from ..units import DAY_US, SECOND_US
 from .clicks import count_clicks
-from .contents import Filtered, Portrait, Report
+from .contents import Filtered, ProfileSummary, Report
 from .counting import count_visitors
 from .membership import place_sessions
 from .navigation import HasLink
-from .page_names import Names
-from .profile_summaries import Backdrop, portraits
+from .page_names import PageNamer
+from .profile_summaries import ReportContext, summarise_profiles
 from .timeline import Timeline, timeline
 
 # Evaluation trains a model of its own; unbounded, it would take longer than mining.
@@ -38,7 +38,10 @@ def build_report(settings: Settings, site: Site) -> Report:
         corpus, tallies = current_corpus(settings, site, store), store.tallies()
     sessions, snapshot = corpus.sessions, _latest_snapshot(settings, site)
     visibility = current_visibility(settings, site)
-    structure, names = structure_of(corpus.pages, site), Names(site, visibility, corpus.pages.names)
+    structure, names = (
+        structure_of(corpus.pages, site),
+        PageNamer(site, visibility, corpus.pages.names),
+    )
     profiles, over_time = _profiles(visibility, site, corpus, structure, snapshot, names)
     visitors, sample = count_visitors(sessions.visitor), _recent_visitors(sessions)
     evaluation = None
@@ -71,9 +74,9 @@ def build_report(settings: Settings, site: Site) -> Report:
     )
 
 
-def _latest_snapshot(settings: Settings, site: Site) -> Snapshot | None:
+def _latest_snapshot(settings: Settings, site: Site) -> UsageSnapshot | None:
     try:
-        return Snapshots(settings.site_dir(site.name)).latest()
+        return UsageSnapshots(settings.site_dir(site.name)).latest()
     except SnapshotError:
         return None
 
@@ -82,17 +85,17 @@ def _profiles(
     visibility: Visibility,
     site: Site,
     corpus: Corpus,
-    structure: Structure,
-    snapshot: Snapshot | None,
-    names: Names,
-) -> tuple[tuple[Portrait, ...], Timeline | None]:
+    structure: SiteStructure,
+    snapshot: UsageSnapshot | None,
+    names: PageNamer,
+) -> tuple[tuple[ProfileSummary, ...], Timeline | None]:
     found = place_sessions(corpus, structure, snapshot.manifest, site) if snapshot else None
     if found is None:
         return (), None
     over_time = timeline(corpus.sessions, found.of_session, len(found.ids), names.least)
     has_link = _crawled_links(visibility)
-    backdrop = Backdrop(names, structure.tree, has_link, site.report.names, over_time.halfway)
-    return portraits(corpus.sessions, found, backdrop), over_time
+    context = ReportContext(names, structure.tree, has_link, site.report.names, over_time.halfway)
+    return summarise_profiles(corpus.sessions, found, context), over_time
 
 
 def _crawled_links(visibility: Visibility) -> HasLink:

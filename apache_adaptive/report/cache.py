@@ -15,7 +15,7 @@ from pathlib import Path
 
 from ..config import Settings, Site, load_settings
 from ..snapshots.site import SiteSnapshots
-from ..snapshots.usage import Snapshots
+from ..snapshots.usage import UsageSnapshots
 from ..store import Store
 from ..system.files import locked, make_folder, write_atomically
 
@@ -36,7 +36,7 @@ class ReportCache:
         self._settings, self._site = settings, site
         folder = settings.site_dir(site.name)
         self._folder = folder / "report"
-        snapshots = Snapshots(folder).stamp(), SiteSnapshots(folder).stamp()
+        snapshots = UsageSnapshots(folder).stamp(), SiteSnapshots(folder).stamp()
         epochs = {day: each.epoch for day, each in store.revisions().get(site.name, {}).items()}
         inputs = repr((site, settings.sessions, snapshots, epochs))
         self._stamp = blake2b(inputs.encode(), digest_size=8).hexdigest()

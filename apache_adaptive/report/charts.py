@@ -7,7 +7,7 @@ from itertools import accumulate
 import numpy as np
 
 from ..arrays import Floats
-from .contents import Portrait
+from .contents import ProfileSummary
 from .timeline import Timeline
 
 # So many profiles get a colour of their own; more could not be told apart.
@@ -32,7 +32,7 @@ class Map:
     bubbles: tuple[Bubble, ...]
 
 
-def profile_map(profiles: Sequence[Portrait]) -> Map:
+def profile_map(profiles: Sequence[ProfileSummary]) -> Map:
     """Area follows size, down to what a number fits in. Alike profiles lie close, never overlap."""
     sizes = np.array([profile.sessions for profile in profiles], dtype=float)
     radii = MAP_SIZE * np.sqrt(_MAP_COVER / np.pi * sizes / sizes.sum())

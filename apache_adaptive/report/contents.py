@@ -20,7 +20,7 @@ class PageShare:
 
 
 @dataclass(frozen=True)
-class Path:
+class TypicalPath:
     """Pages that this many visitors opened one straight after another."""
 
     pages: tuple[Page, ...]
@@ -38,7 +38,7 @@ class MissingLink:
 
 
 @dataclass(frozen=True)
-class Portrait:
+class ProfileSummary:
     """One profile.
 
     share: of all sessions. single_page: the share of its sessions that saw only one page.
@@ -56,7 +56,7 @@ class Portrait:
     top_pages: tuple[PageShare, ...]
     entry_pages: tuple[PageShare, ...]
     exit_pages: tuple[PageShare, ...]
-    typical_path: Path | None
+    typical_path: TypicalPath | None
     missing_links: tuple[MissingLink, ...]
     prefixes: tuple[Prefix, ...]
     intra: float
@@ -91,7 +91,7 @@ class Report:
     unassigned: int
     min_visitors: int
     naming: Naming
-    profiles: tuple[Portrait, ...]
+    profiles: tuple[ProfileSummary, ...]
     timeline: Timeline | None
     filtered: Filtered
     evaluation: Evaluation | None

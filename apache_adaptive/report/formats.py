@@ -10,7 +10,7 @@ from dataclasses import asdict
 from ..config import UNNAMED_SITE
 from ..evaluation.replay import LEAST_SESSIONS, OURS
 from . import charts
-from .contents import PageShare, Portrait, Report
+from .contents import PageShare, ProfileSummary, Report
 from .templating import render_template
 
 # A spreadsheet may also start a cell after a semicolon or a tab, whatever the quotes say.
@@ -39,7 +39,7 @@ def as_json(report: Report) -> str:
     return json.dumps(asdict(report), allow_nan=False) + "\n"
 
 
-_COLUMNS: dict[str, Callable[[Portrait], object]] = {
+_COLUMNS: dict[str, Callable[[ProfileSummary], object]] = {
     "id": lambda profile: profile.id,
     "label": lambda profile: profile.label,
     "sessions": lambda profile: profile.sessions,

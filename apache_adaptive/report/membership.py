@@ -13,8 +13,8 @@ from ..mining.corpus import Corpus
 from ..profiles.fitting import medoid_sets
 from ..profiles.session_distance import DistinctSets, PageSimilarity, SessionSpace, fingerprints
 from ..profiles.similarity_choice import page_similarity
-from ..ranking.site_structure import Structure
-from ..snapshots.usage import Manifest
+from ..ranking.site_structure import SiteStructure
+from ..snapshots.usage import UsageManifest
 from .counting import Tally
 
 _BLOCK = 1 << 16
@@ -33,7 +33,7 @@ class Membership:
 
 
 def place_sessions(
-    corpus: Corpus, structure: Structure, manifest: Manifest, site: Site
+    corpus: Corpus, structure: SiteStructure, manifest: UsageManifest, site: Site
 ) -> Membership | None:
     """None if no profile can be shown."""
     medoids = medoid_sets(manifest.profiles, corpus.pages)
@@ -43,7 +43,7 @@ def place_sessions(
     # A tie goes to the first medoid, so their order must not follow the profiles' sizes.
     known = known[np.argsort(fingerprints(medoids[known]))]
     distinct = DistinctSets.of(corpus.sessions, len(corpus.pages))
-    covisits = corpus.evidence.later.matrix(len(structure.pages))
+    covisits = corpus.counts.later.matrix(len(structure.pages))
     similarity = page_similarity(manifest.profiles.similarity, structure.tree, covisits)
     of_set = _nearest(distinct, medoids[known], similarity, manifest, site)
 
@@ -66,7 +66,7 @@ def _nearest(
     distinct: DistinctSets,
     medoids: Sparse,
     similarity: PageSimilarity,
-    manifest: Manifest,
+    manifest: UsageManifest,
     site: Site,
 ) -> Ints:
     """Each distinct session's medoid, or −1 for the share that the miner set aside."""

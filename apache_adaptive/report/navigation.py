@@ -10,9 +10,9 @@ import numpy as np
 
 from ..arrays import Ints, largest
 from ..sessions import Sessions
-from .contents import MissingLink, Path
+from .contents import MissingLink, TypicalPath
 from .counting import Tally, count_visitors
-from .page_names import Names
+from .page_names import PageNamer
 
 HasLink = Callable[[str, str], bool]
 
@@ -27,7 +27,7 @@ _TYPICAL, _COMMON = 0.05, 0.01
 _LINKS_PER_PROFILE = 3
 
 
-def typical_path(sessions: Sessions, names: Names) -> Path | None:
+def typical_path(sessions: Sessions, names: PageNamer) -> TypicalPath | None:
     """The most common step, extended at either end. Never one person's own path."""
     least, session = _least(sessions, names, _TYPICAL), sessions.session_of_view
     pages, visitor = sessions.pages.astype(np.int64), sessions.visitor[session]
@@ -51,11 +51,11 @@ def typical_path(sessions: Sessions, names: Names) -> Path | None:
             break
         path, places = ([page, *path], taken - 1) if offset < 0 else ([*path, page], taken)
         visitors = count
-    return Path(tuple(map(names.page, path)), visitors)
+    return TypicalPath(tuple(map(names.page, path)), visitors)
 
 
 def missing_links(
-    sessions: Sessions, firsts: Ints, names: Names, has_link: HasLink
+    sessions: Sessions, firsts: Ints, names: PageNamer, has_link: HasLink
 ) -> tuple[MissingLink, ...]:
     """firsts: the views, in order, that are a session's first of their page."""
     session = sessions.session_of_view[firsts]
@@ -78,7 +78,7 @@ def missing_links(
     return tuple(islice(links(), _LINKS_PER_PROFILE))
 
 
-def _least(sessions: Sessions, names: Names, share: float) -> int:
+def _least(sessions: Sessions, names: PageNamer, share: float) -> int:
     return max(2, names.least, round(share * count_visitors(sessions.visitor)))
 
 

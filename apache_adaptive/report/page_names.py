@@ -24,7 +24,7 @@ class Page:
     title: str
 
 
-class Names:
+class PageNamer:
     """`allowed` is (pages,). A page is named only in a figure that `least` visitors share."""
 
     def __init__(self, site: Site, visibility: Visibility, paths: Sequence[str]) -> None:

@@ -11,21 +11,21 @@ from ..profiles.description import label_all, top_prefixes
 from ..profiles.url_tree import UrlTree
 from ..sessions import Sessions
 from ..units import SECOND_US
-from .contents import PageShare, Portrait
+from .contents import PageShare, ProfileSummary
 from .counting import Tally, count_visitors
 from .membership import Membership
 from .navigation import HasLink, missing_links, typical_path
-from .page_names import Names
+from .page_names import PageNamer
 from .timeline import trend
 
-_TOP_PAGES, _DOORS = 6, 3
+_TOP_PAGES, _ENTRY_AND_EXIT_PAGES = 6, 3
 
 
 @dataclass(frozen=True)
-class Backdrop:
+class ReportContext:
     """What the profiles are described against. `given` holds the operator's names, by id."""
 
-    names: Names
+    names: PageNamer
     tree: UrlTree
     has_link: HasLink
     given: Mapping[int, str]
@@ -35,7 +35,7 @@ class Backdrop:
 class _Members:
     """One profile's sessions, without reloads. `seen` tallies the pages that may be named."""
 
-    def __init__(self, sessions: Sessions, names: Names) -> None:
+    def __init__(self, sessions: Sessions, names: PageNamer) -> None:
         self._names, self.views = names, len(sessions.pages)
         own = self.sessions = sessions.keeping(run_starts(sessions.session_of_view, sessions.pages))
         self.firsts = np.sort(
@@ -56,42 +56,42 @@ class _Members:
         )
 
 
-def portraits(
-    sessions: Sessions, membership: Membership, backdrop: Backdrop
-) -> tuple[Portrait, ...]:
-    names, apart = backdrop.names, membership.apart
+def summarise_profiles(
+    sessions: Sessions, membership: Membership, context: ReportContext
+) -> tuple[ProfileSummary, ...]:
+    names, apart = context.names, membership.apart
     groups = [
         _Members(sessions[np.flatnonzero(membership.of_session == at)], names)
         for at in range(len(membership.ids))
     ]
     visits = _as_rows([members.seen for members in groups], len(names.paths))
     labels, inter = label_all(visits, names.paths, names.title_of), apart.inter
-    later = int((sessions.start / SECOND_US > backdrop.halfway).sum())
+    later = int((sessions.start / SECOND_US > context.halfway).sum())
     halves = (len(sessions) - later, later)
 
-    def portrait(at: int, members: _Members) -> Portrait:
+    def summary(at: int, members: _Members) -> ProfileSummary:
         own, number = members.sessions, int(membership.ids[at])
-        return Portrait(
+        return ProfileSummary(
             id=number,
-            label=backdrop.given.get(number) or labels[at] or f"Profile {number}",
+            label=context.given.get(number) or labels[at] or f"Profile {number}",
             sessions=len(own),
             visitors=count_visitors(own.visitor),
             share=len(own) / len(sessions),
-            trend=trend(own, backdrop.halfway, halves, names.least),
+            trend=trend(own, context.halfway, halves, names.least),
             pages_per_session=members.views / len(own),
             single_page=float((own.length == 1).mean()),
             top_pages=members.top(members.seen, _TOP_PAGES),
-            entry_pages=members.top(members.pages_at(own.bounds[:-1]), _DOORS),
-            exit_pages=members.top(members.pages_at(own.bounds[1:] - 1), _DOORS),
+            entry_pages=members.top(members.pages_at(own.bounds[:-1]), _ENTRY_AND_EXIT_PAGES),
+            exit_pages=members.top(members.pages_at(own.bounds[1:] - 1), _ENTRY_AND_EXIT_PAGES),
             typical_path=typical_path(own, names),
-            missing_links=missing_links(own, members.firsts, names, backdrop.has_link),
-            prefixes=top_prefixes(visits[at] / len(own), backdrop.tree),
+            missing_links=missing_links(own, members.firsts, names, context.has_link),
+            prefixes=top_prefixes(visits[at] / len(own), context.tree),
             intra=round(float(apart.intra[at]), 4),
             inter=None if np.isnan(inter[at]) else round(float(inter[at]), 4),
             distances=tuple(apart.between[at].round(3).tolist()),
         )
 
-    return tuple(portrait(at, members) for at, members in enumerate(groups))
+    return tuple(summary(at, members) for at, members in enumerate(groups))
 
 
 def _as_rows(tallies: list[Tally], page_count: int) -> Sparse:

@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from ..config import EngineSettings
 from ..errors import FetchError
-from ..system.http_client import Client
+from ..system.http_client import HttpClient
 from .external_formats import Fields, read_feed, read_json
 from .query import Query
 from .results import Result
@@ -38,7 +38,7 @@ _AT_ONCE = 3
 _RESPITE_SECONDS = 5
 
 
-class Engine:
+class ExternalEngine:
     def __init__(self, settings: EngineSettings, limit: int) -> None:
         parameters, fields = _PRESETS[settings.format]
         self._url = urlsplit(settings.url or "")
@@ -110,7 +110,7 @@ class Engine:
             credentials = unquote(f"{url.username}:{url.password or ''}").encode()
             headers["Authorization"] = f"Basic {base64.b64encode(credentials).decode()}"
         try:
-            with closing(Client(url.geturl(), max(seconds, 0.01))) as client:
+            with closing(HttpClient(url.geturl(), max(seconds, 0.01))) as client:
                 response = client.get(target, headers, lambda _: 8 << 20)
         except FetchError:
             self._resume_at = time.monotonic() + _RESPITE_SECONDS

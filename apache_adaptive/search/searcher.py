@@ -7,20 +7,20 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..config import Site
-from ..snapshots.usage import Snapshot
+from ..snapshots.usage import UsageSnapshot
 from ..snapshots.visibility import Visibility
-from .external_engine import Engine
+from .external_engine import ExternalEngine
 from .grouping import Grouping, group_results
 from .query import Query
 from .results import Hit, Result
-from .site_index import LocalIndex
+from .site_index import SiteIndex
 
 _REMEMBERED_QUERIES = 128
 _PERSONAL_BONUS = 0.05
 
 
 @dataclass(frozen=True)
-class Found:
+class SearchResults:
     """Groups refer to `hits` by position. They are the same for everyone, and linkable."""
 
     query: Query
@@ -33,26 +33,34 @@ class Found:
         return sorted(range(len(scores)), key=lambda at: -scores[at])
 
 
-def engine_of(site: Site) -> Engine | None:
-    return Engine(site.search.engine, site.search.max_results) if site.search.engine.url else None
+def external_engine_of(site: Site) -> ExternalEngine | None:
+    return (
+        ExternalEngine(site.search.engine, site.search.max_results)
+        if site.search.engine.url
+        else None
+    )
 
 
-def _grouped(site: Site, query: Query, hits: tuple[Hit, ...]) -> Found:
+def _grouped(site: Site, query: Query, hits: tuple[Hit, ...]) -> SearchResults:
     # A page's own snippet says what it is about better than the passage with the query does.
-    return Found(query, hits, group_results(query.text, hits, site.search.grouping))
+    return SearchResults(query, hits, group_results(query.text, hits, site.search.grouping))
 
 
 class Searcher:
     """Lasts as long as its snapshots. `usage` only tells which pages are popular."""
 
     def __init__(
-        self, site: Site, visibility: Visibility, usage: Snapshot | None, engine: Engine | None
+        self,
+        site: Site,
+        visibility: Visibility,
+        usage: UsageSnapshot | None,
+        engine: ExternalEngine | None,
     ) -> None:
         self.visibility, self.usage, self._site, self._engine = visibility, usage, site, engine
-        self._index = None if engine else LocalIndex(visibility, usage, site.pages.min_visitors)
+        self._index = None if engine else SiteIndex(visibility, usage, site.pages.min_visitors)
         self._grouped = lru_cache(_REMEMBERED_QUERIES)(partial(_grouped, site))
 
-    def search(self, query: Query) -> Found:
+    def search(self, query: Query) -> SearchResults:
         hits: Sequence[Hit] = ()
         if self._index:
             hits = self._index.search(query, self._site.search.max_results)
@@ -60,11 +68,11 @@ class Searcher:
             hits = list(self._linkable(self._engine.search(query)))
         return self._grouped(query, tuple(hits))
 
-    def snippet(self, found: Found, at: int) -> str:
+    def snippet(self, found: SearchResults, at: int) -> str:
         hit = found.hits[at]
         return self._index.passage(found.query, hit) if self._index else hit.snippet
 
-    def as_json(self, found: Found, order: Sequence[int]) -> dict[str, Any]:
+    def as_json(self, found: SearchResults, order: Sequence[int]) -> dict[str, Any]:
         place = {at: rank for rank, at in enumerate(order)}
         results = [
             {

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from ..errors import SnapshotError
 from ..pages.terms import terms
-from ..snapshots.usage import Snapshot
+from ..snapshots.usage import UsageSnapshot
 from ..snapshots.visibility import Visibility
 from .query import Query
 from .results import Hit
@@ -27,8 +27,10 @@ _POPULARITY_BONUS = 0.05
 _MENTIONS_TRIED = 8
 
 
-class LocalIndex:
-    def __init__(self, visibility: Visibility, usage: Snapshot | None, min_visitors: int) -> None:
+class SiteIndex:
+    def __init__(
+        self, visibility: Visibility, usage: UsageSnapshot | None, min_visitors: int
+    ) -> None:
         self._visibility, self._public, self._usage = visibility, visibility.pages, usage
         self._has_pages = bool(visibility.shown.any())
         self._min_visitors = min_visitors

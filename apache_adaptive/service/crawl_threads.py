@@ -51,13 +51,13 @@ class _SiteState:
         return self.has_stalled or is_overdue
 
 
-class CrawlService:
+class CrawlThreads:
     """`published` is called, from another thread, after each new site snapshot."""
 
     def __init__(
-        self, settings: Settings, post: Coordinator, published: Callable[[], None]
+        self, settings: Settings, coordinator: Coordinator, published: Callable[[], None]
     ) -> None:
-        self._settings, self._post, self._published = settings, post, published
+        self._settings, self._coordinator, self._published = settings, coordinator, published
         self._states = [
             _SiteState(site, Crawler(settings, site, is_service=True))
             for site in settings.sites.values()
@@ -84,7 +84,7 @@ class CrawlService:
         with closing(open_store(self._settings)) as store:
             while self._states and not self._stopped.is_set():
                 try:
-                    if self._post.is_leader:
+                    if self._coordinator.is_leader:
                         self._look_at_store(store)
                         self._start_due_steps()
                 except Exception:  # Without this thread, no page would be checked again.
@@ -108,7 +108,9 @@ class CrawlService:
             now = time.monotonic()
             if state.is_running or now < state.rested_at:
                 continue
-            if (now >= state.due_at or state.crawler.has_news(cursor)) and self._has_turn(state):
+            if (now >= state.due_at or state.crawler.has_new_work(cursor)) and self._has_turn(
+                state
+            ):
                 state.started_at = now
                 state.thread = threading.Thread(
                     target=self._step, args=(state, cursor), name=state.site.name, daemon=True
@@ -125,7 +127,7 @@ class CrawlService:
         try:
             with (
                 closing(open_store(self._settings)) as store,
-                self._post.turn(state.site, Stage.CRAWLER, wait=False),
+                self._coordinator.turn(state.site, Stage.CRAWLER, wait=False),
             ):
                 wait = state.crawler.step(store, cursor)
         except BlockingIOError:  # Somebody is crawling by hand.

@@ -11,21 +11,21 @@ from ..backend import Coordinator, backend_of, open_store
 from ..config import LiveSettings, Settings, Site
 from ..errors import AdaptiveError
 from ..logs.opt_outs import expire_opt_outs
-from ..mining.miner import Outcome, Plan, mine
-from ..mining.trusted_clock import keep_time
-from ..pipe.status import expire_vitals, resume_stopped_consumers
+from ..mining.miner import MiningOptions, MiningResult, mine
+from ..mining.trusted_clock import record_trusted_time
+from ..pipe.status import expire_pipe_statuses, resume_stopped_consumers
 from ..sessions import Cursor
 from ..snapshots.site import SiteSnapshots
 from ..snapshots.storage import Stage
 from ..store import Store
 from ..units import DAY_US, SECOND_US, now_us
-from .crawl_threads import CrawlService
+from .crawl_threads import CrawlThreads
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Pace:
+class Timing:
     """
     gather: after a change, how long to let more changes gather.
     rest: a site is left alone for this many times as long as its last run took.
@@ -52,9 +52,9 @@ def sites_to_mine(settings: Settings, store: Store) -> list[Site]:
     return [site for site in map(settings.site, sorted(names)) if site.enabled]
 
 
-class Watcher:
+class Service:
     def __init__(
-        self, settings: LiveSettings, pace: Pace, report: Callable[[Outcome], None]
+        self, settings: LiveSettings, pace: Timing, report: Callable[[MiningResult], None]
     ) -> None:
         self._settings, self._pace, self._report = settings, pace, report
         self._changed = threading.Event()
@@ -69,13 +69,13 @@ class Watcher:
             settings = self._settings.get()
             with (
                 closing(open_store(settings)) as store,
-                backend_of(settings).open_coordinator(self._changed.set) as post,
+                backend_of(settings).open_coordinator(self._changed.set) as coordinator,
             ):
-                self._serve(settings, store, post)
+                self._serve(settings, store, coordinator)
 
-    def _serve(self, settings: Settings, store: Store, post: Coordinator) -> None:
+    def _serve(self, settings: Settings, store: Store, coordinator: Coordinator) -> None:
         """Until the settings change."""
-        crawlers = CrawlService(settings, post, self._changed.set)
+        crawlers = CrawlThreads(settings, coordinator, self._changed.set)
 
         def store_changed() -> None:
             crawlers.store_changed()
@@ -85,8 +85,8 @@ class Watcher:
             while self._settings.get() is settings:
                 self._changed.clear()
                 until = (
-                    self._pass(settings, store, post)
-                    if post.is_leader
+                    self._pass(settings, store, coordinator)
+                    if coordinator.is_leader
                     else self._idle(settings, store)
                 )
                 self._wait(until, settings)
@@ -101,17 +101,17 @@ class Watcher:
         """A standby's post does its work. On taking over, every site is due."""
         self._progress.clear()
         with suppress(AdaptiveError):  # The post reports a database that is away.
-            self._keep_house(settings, store, leads=False)
+            self._do_housekeeping(settings, store, leads=False)
         self._housekeeping_at = 0
         return time.monotonic() + self._pace.housekeeping
 
-    def _pass(self, settings: Settings, store: Store, post: Coordinator) -> float:
+    def _pass(self, settings: Settings, store: Store, coordinator: Coordinator) -> float:
         """Mines the sites that are due. Returns when to look again."""
         try:
-            self._keep_house(settings, store, leads=True)
+            self._do_housekeeping(settings, store, leads=True)
             cursors = store.revisions()
             looks = [
-                self._attend(settings, post, site, store, cursors.get(site.name, {}))
+                self._attend(settings, coordinator, site, store, cursors.get(site.name, {}))
                 for site in sites_to_mine(settings, store)
             ]
         except AdaptiveError as error:
@@ -120,7 +120,7 @@ class Watcher:
         return min([*looks, self._housekeeping_at])
 
     def _attend(
-        self, settings: Settings, post: Coordinator, site: Site, store: Store, cursor: Cursor
+        self, settings: Settings, coordinator: Coordinator, site: Site, store: Store, cursor: Cursor
     ) -> float:
         pace, progress = self._pace, self._progress.setdefault(site.name, _Progress())
         crawled = SiteSnapshots(settings.site_dir(site.name)).stamp()
@@ -130,8 +130,8 @@ class Watcher:
             return progress.due_at
         worked = time.thread_time()
         try:
-            with post.turn(site, Stage.MINER):
-                outcome = mine(settings, site, store, Plan(routine=True))
+            with coordinator.turn(site, Stage.MINER):
+                outcome = mine(settings, site, store, MiningOptions(routine=True))
         except Exception as error:  # One site's trouble must not stop the others.
             log.error(
                 "%s: %s", site.name, error, exc_info=not isinstance(error, AdaptiveError | OSError)
@@ -148,15 +148,15 @@ class Watcher:
         progress.due_at = progress.rested_at + pace.housekeeping
         return progress.due_at
 
-    def _keep_house(self, settings: Settings, store: Store, leads: bool) -> None:
+    def _do_housekeeping(self, settings: Settings, store: Store, leads: bool) -> None:
         if time.monotonic() < self._housekeeping_at:
             return
         self._housekeeping_at = time.monotonic() + self._pace.housekeeping
-        doubted_seconds = max(0, time.time() - keep_time(settings.state_dir, store))
+        doubted_seconds = max(0, time.time() - record_trusted_time(settings.state_dir, store))
         kept_seconds = settings.sessions.retention + doubted_seconds
         if self._pace.expire:
             before = int(now_us() - kept_seconds * SECOND_US) // DAY_US
-            expire_vitals(settings.state_dir, time.time() - kept_seconds)
+            expire_pipe_statuses(settings.state_dir, time.time() - kept_seconds)
             if leads:
                 store.expire(before)
             expire_opt_outs(settings.state_dir, before)

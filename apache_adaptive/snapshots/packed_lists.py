@@ -11,7 +11,7 @@ _ENTRY = np.dtype([("page", "<i4"), ("value", "<f4")])
 _pack = struct.Struct("<if").pack
 
 
-class Lists:
+class PackedLists:
     """entries: page and value in 8 bytes each. List i spans bounds[i]:bounds[i + 1].
 
     A value is stored negative if too few visitors are behind it for a reason to speak of them.
@@ -22,7 +22,7 @@ class Lists:
         self._bounds, self._entries = bounds.data, entries.data
 
     @classmethod
-    def stacked(cls, matrices: Sequence[Sparse]) -> "Lists":
+    def stacked(cls, matrices: Sequence[Sparse]) -> "PackedLists":
         lengths = np.concatenate([np.diff(matrix.indptr) for matrix in matrices])
         entries = np.empty(lengths.sum(), _ENTRY)
         np.concatenate([matrix.indices for matrix in matrices], out=entries["page"])

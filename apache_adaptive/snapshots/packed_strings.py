@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Ints, bounds_of
 
 
-class Texts(Sequence[str]):
+class PackedStrings(Sequence[str]):
     """String i is utf8[bounds[i]:bounds[i + 1]], and is decoded when it is asked for."""
 
     def __init__(self, bounds: Ints, utf8: Ints) -> None:
@@ -23,7 +23,7 @@ class Texts(Sequence[str]):
 
 
 def packed(strings: Sequence[str]) -> tuple[Ints, Ints]:
-    """The arguments for `Texts`."""
+    """The arguments for `PackedStrings`."""
     encoded = [string.encode() for string in strings]
     lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
     return bounds_of(lengths), np.frombuffer(b"".join(encoded), np.uint8)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..arrays import Flags, Floats, Ints
-from .packed_lists import Lists
+from .packed_lists import PackedLists
 
 
 class Sources(NamedTuple):
@@ -21,7 +21,7 @@ class Sources(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Model:
+class RankingModel:
     """
     folder: (pages,) each page's list among the folders.
     pairs: the sorted pairs of pages that have a list of their own, and `pair_doubt`, the share
@@ -31,7 +31,7 @@ class Model:
     twin: (pages,) the same number for pages that look alike to a visitor.
     """
 
-    lists: Lists
+    lists: PackedLists
     sources: Sources
     folder: Ints
     pairs: Ints

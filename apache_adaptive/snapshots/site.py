@@ -13,7 +13,7 @@ from ..arrays import Ints
 from ..errors import SnapshotError
 from ..system.clock import Moment
 from ..system.disk import checksum_of
-from .packed_strings import Texts, packed
+from .packed_strings import PackedStrings, packed
 from .public_pages import PublicPages
 from .storage import MANIFEST_FILE, SnapshotStorage, check_archive, reading
 
@@ -147,8 +147,8 @@ def read_site_snapshot(folder: Path) -> SiteSnapshot:
     with reading(folder), np.load(folder / _PAGES_FILE) as arrays:
         pages = PublicPages(
             names=json.loads(arrays["names"].tobytes()),
-            titles=Texts(arrays["title_bounds"], arrays["titles"]),
-            snippets=Texts(arrays["snippet_bounds"], arrays["snippets"]),
+            titles=PackedStrings(arrays["title_bounds"], arrays["titles"]),
+            snippets=PackedStrings(arrays["snippet_bounds"], arrays["snippets"]),
             ids=arrays["ids"].tolist(),
             confirmed=arrays["confirmed"],
         )

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import SnapshotError
 from ..system.clock import Moment
-from .packed_strings import Texts
+from .packed_strings import PackedStrings
 from .public_pages import PublicPages
 from .site import INDEX_FILE, SiteManifest, SiteSnapshot
 from .storage import MANIFEST_FILE, SnapshotStorage, reading
@@ -34,8 +34,8 @@ def _read(folder: Path, made: float, excluded: list[str], problem: str | None) -
         text, numbers = json.loads(arrays["text"].tobytes()), arrays["public_numbers"].tolist()
         pages = PublicPages(
             names=[text["names"][number] for number in numbers],
-            titles=Texts(arrays["title_bounds"], arrays["titles"]),
-            snippets=Texts(arrays["snippet_bounds"], arrays["snippets"]),
+            titles=PackedStrings(arrays["title_bounds"], arrays["titles"]),
+            snippets=PackedStrings(arrays["snippet_bounds"], arrays["snippets"]),
             ids=arrays["ids"].tolist(),
             confirmed=np.full(len(numbers), made),
         )

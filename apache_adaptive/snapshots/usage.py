@@ -16,8 +16,8 @@ from ..arrays import Floats, Ints
 from ..errors import SnapshotError
 from ..profiles.profile import Prefix, Profile, Profiles
 from ..system.disk import require_room
-from .packed_lists import Lists
-from .ranking_model import Model, Sources
+from .packed_lists import PackedLists
+from .ranking_model import RankingModel, Sources
 from .storage import MANIFEST_FILE, SnapshotStorage, check_archive, reading
 
 FORMAT = 2
@@ -32,7 +32,7 @@ _ARRAYS = ("folder", "pairs", "pair_doubt", "priors", "profile_terms", "public",
 
 
 @dataclass(frozen=True)
-class Manifest:
+class UsageManifest:
     """
     made: seconds since 1970. newest_view: microseconds, as in the store.
     recipe: a digest of the settings that the model depends on.
@@ -46,17 +46,17 @@ class Manifest:
     profiles: Profiles
     weights: tuple[tuple[float, ...], ...]
     fitted_on: int
-    recipe: str
+    settings_hash: str
     site_version: str
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class UsageSnapshot:
     """visitors: (pages,) how many different visitors each page has had."""
 
-    manifest: Manifest
+    manifest: UsageManifest
     names: Sequence[str]
-    model: Model
+    model: RankingModel
     visitors: Ints
 
     @cached_property
@@ -71,17 +71,17 @@ class Snapshot:
         return int(self.visitors[self.numbers[name]]) if name in self.numbers else 0
 
 
-class Snapshots(SnapshotStorage):
+class UsageSnapshots(SnapshotStorage):
     """The usage snapshots of one site."""
 
     def __init__(self, site_dir: Path) -> None:
         super().__init__(site_dir / "snapshots", _KEPT)
 
-    def latest(self) -> Snapshot:
+    def latest(self) -> UsageSnapshot:
         """The newest one that can be read."""
         return self._newest(read_snapshot)
 
-    def latest_manifest(self) -> Manifest:
+    def latest_manifest(self) -> UsageManifest:
         return self._newest(read_manifest)
 
     def check(self) -> None:
@@ -98,7 +98,7 @@ class Snapshots(SnapshotStorage):
             return False
         return True
 
-    def publish(self, snapshot: Snapshot) -> None:
+    def publish(self, snapshot: UsageSnapshot) -> None:
         require_room(self.folder, snapshot.model.lists.entries.nbytes)
         with self.draft() as (draft, _):
             _write(draft, snapshot)
@@ -113,29 +113,30 @@ class Snapshots(SnapshotStorage):
         raise problem
 
 
-def read_manifest(folder: Path) -> Manifest:
+def read_manifest(folder: Path) -> UsageManifest:
     with reading(folder):
         stored = json.loads((folder / MANIFEST_FILE).read_bytes())
         if stored["format"] not in _READABLE_FORMATS:
             raise ValueError(f"it has format {stored['format']}, not {FORMAT}")
-        values = {field.name: stored[field.name] for field in fields(Manifest)}
+        stored.setdefault("settings_hash", stored.get("recipe"))
+        values = {field.name: stored[field.name] for field in fields(UsageManifest)}
         listed = tuple(map(_profile, values["profiles"]["profiles"]))
         values["profiles"] = Profiles(**values["profiles"] | {"profiles": listed})
         values["weights"] = tuple(map(tuple, values["weights"]))
-        return Manifest(**values)
+        return UsageManifest(**values)
 
 
-def read_snapshot(folder: Path) -> Snapshot:
+def read_snapshot(folder: Path) -> UsageSnapshot:
     manifest = read_manifest(folder)
     with reading(folder), np.load(folder / _MODEL) as arrays:
         text = json.loads(arrays["text"].tobytes())
-        model = Model(
-            lists=Lists(arrays["bounds"], arrays["entries"]),
+        model = RankingModel(
+            lists=PackedLists(arrays["bounds"], arrays["entries"]),
             sources=Sources(*text["sources"]),
             fuzzifier=text["fuzzifier"],
             **{name: arrays[name] for name in _ARRAYS},
         )
-        return Snapshot(manifest, text["names"], model, arrays["visitors"])
+        return UsageSnapshot(manifest, text["names"], model, arrays["visitors"])
 
 
 def _profile(stored: dict[str, Any]) -> Profile:
@@ -144,7 +145,7 @@ def _profile(stored: dict[str, Any]) -> Profile:
     return Profile(**stored)
 
 
-def _write(folder: Path, snapshot: Snapshot) -> None:
+def _write(folder: Path, snapshot: UsageSnapshot) -> None:
     model = snapshot.model
     text = {"names": snapshot.names, "sources": model.sources, "fuzzifier": model.fuzzifier}
     np.savez(  # The archive's checksums reveal damage when it is read.

@@ -80,7 +80,7 @@ def current_visibility(settings: Settings, site: Site, for_operator: bool = True
     return Visibility(snapshot, site, settings.mount, for_operator)
 
 
-def visibility_to_study(settings: Settings, site: Site) -> Visibility:
+def visibility_for_commands(settings: Settings, site: Site) -> Visibility:
     """For commands that may be given a state folder without the settings that made it."""
     found = current_visibility(settings, site)
     if site.origin or found.snapshot is None:

@@ -101,12 +101,12 @@ def by_day(events: Mapping[str, Sequence[Event]]) -> dict[int, dict[str, list[Ev
     return days
 
 
-def unforgotten(rows: list[Event], forgotten: Mapping[int, int]) -> list[Event]:
+def without_erased(rows: list[Event], forgotten: Mapping[int, int]) -> list[Event]:
     """`forgotten` maps a key to the time of its erasure."""
     return [row for row in rows if row[1] > forgotten.get(row[0], -1)] if forgotten else rows
 
 
-class Parcel(NamedTuple):
+class EventBatch(NamedTuple):
     """Some events, and the running totals and intervals of their source."""
 
     events: Mapping[str, Sequence[Event]]
@@ -114,7 +114,7 @@ class Parcel(NamedTuple):
     tallies: Mapping[str, int]
     covered: Sequence[Interval]
 
-    def put_in(self, store: Store) -> None:
+    def write_to(self, store: Store) -> None:
         store.add(self.events)
         store.note(self.source, self.tallies, self.covered)
 
@@ -125,7 +125,7 @@ class BatchWriter(Protocol):
     # Why batches that were accepted have not reached the store yet.
     problem: str | None
 
-    def write(self, batch: Parcel) -> None:
+    def write(self, batch: EventBatch) -> None:
         """Raises StoreError if the batch was not accepted."""
 
     def close(self) -> None: ...

@@ -20,7 +20,7 @@ from ..units import DAY_US, SECOND_US, now_us
 from . import event_kinds
 from .database import DAMAGED, Database, is_damage
 from .day_file import erase, insert, open_day, salvage, tune_for_live_traffic
-from .interface import HISTORY_LENGTH, Event, Interval, Records, Revision, by_day, unforgotten
+from .interface import HISTORY_LENGTH, Event, Interval, Records, Revision, by_day, without_erased
 from .ledger import Ledger
 from .repair import (
     empty_damaged_files,
@@ -88,7 +88,7 @@ class SqliteStore:
                 # Read under the day's lock, so that an erasure cannot slip in between.
                 forgotten = self._ledger.forgotten()
                 new = sum(
-                    insert(connection, site, unforgotten(rows, forgotten))
+                    insert(connection, site, without_erased(rows, forgotten))
                     for site, rows in sites.items()
                 )
                 if not new:

@@ -19,13 +19,13 @@ _ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS
 
 
 @dataclass(frozen=True)
-class Response:
+class HttpResponse:
     status: int
     headers: Message
     body: bytes
 
 
-class Client:
+class HttpClient:
     """`connect` is a host:port that serves the origin, such as Apache on this machine."""
 
     def __init__(self, origin: str, seconds: float, connect: str | None = None) -> None:
@@ -49,7 +49,7 @@ class Client:
         target: str,
         headers: Mapping[str, str],
         limit: Callable[[Message], int] = lambda _: MOST_BYTES,
-    ) -> Response:
+    ) -> HttpResponse:
         """The body is cut off at `limit`, which may depend on the response's headers."""
         headers = {
             "Host": self._host,
@@ -84,7 +84,7 @@ class Client:
 
     def _exchange(
         self, target: str, headers: Mapping[str, str], limit: Callable[[Message], int]
-    ) -> Response:
+    ) -> HttpResponse:
         # A socket timeout alone lets a server that drips bytes hold on for ever.
         too_late = threading.Event()
         deadline = threading.Timer(self._seconds, _hang_up, (self._connection.sock, too_late))
@@ -99,7 +99,7 @@ class Client:
                     raise ValueError("the answer was cut short")
                 if not response.isclosed():
                     self.close()
-            return Response(
+            return HttpResponse(
                 response.status, response.headers, _unpacked(body, response.headers, most)
             )
         finally:

@@ -12,7 +12,7 @@ from ..crawler.anonymous_client import canary_text
 from ..errors import AdaptiveError
 from ..memo import Memo
 from . import privacy, report, search, suggestions
-from .history import Visits
+from .history import VisitorHistories
 from .request_response import PRIVATE, Request, Response, is_included, plain, redirect
 from .site_state import ServedSite
 
@@ -37,7 +37,7 @@ def _static_file(path: str) -> Response:
 def _canary(served: ServedSite, request: Request) -> Response:
     """Tells the crawl which address Apache's access rules see, and `doctor` that it got here."""
     text = canary_text(served.site.name, request.environ.get("REMOTE_ADDR", ""))
-    is_probe = request.environ.get("HTTP_ADAPTIVE_PROBE") == served.visits.keys.token("probe")
+    is_probe = request.environ.get("HTTP_ADAPTIVE_PROBE") == served.histories.keys.token("probe")
     return plain(HTTPStatus.OK, text)._replace(outcome="probe" * is_probe)
 
 
@@ -66,9 +66,9 @@ class _Sites:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        visits = Visits(settings)
+        histories = VisitorHistories(settings)
         self._named: Memo[str, ServedSite] = Memo(
-            lambda name: ServedSite(settings, settings.site(name), visits), 5000
+            lambda name: ServedSite(settings, settings.site(name), histories), 5000
         )
         self.by_vhost = Memo(self._serving, 5000)
 

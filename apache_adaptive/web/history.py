@@ -20,7 +20,7 @@ _RESPITE_SECONDS = 3
 log = logging.getLogger(__name__)
 
 
-class Visits:
+class VisitorHistories:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._local = threading.local()
@@ -51,7 +51,7 @@ class Visits:
     def has_history(self, site: str, request: Request) -> bool:
         return bool(request.cookie and self._views(site, self.keys.of_cookie(request.cookie)))
 
-    def recall(self, site: str, visitor: int | None) -> tuple[list[str], list[list[str]]]:
+    def visits_of(self, site: str, visitor: int | None) -> tuple[list[str], list[list[str]]]:
         """The pages of the current visit, and of the earlier visits, oldest first."""
         visits: list[list[str]] = [[]]
         later, timeout = now_us(), self._settings.sessions.timeout * SECOND_US

@@ -44,7 +44,7 @@ def _forget(served: ServedSite, request: Request, cookies: list[tuple[str, str]]
         return redirect(f"{served.settings.mount}/?notice=privacy", *cookies)
     if failure := _erase(served, request.cookie):
         # The cookie stays, so that another attempt can find the history.
-        body = served.look.render("forget_failed.html")
+        body = served.theme.render("forget_failed.html")
         return Response(body, status=failure, headers=cookies)
     cookies.append(_cookie(COOKIE_NAME, "", 0))
     return redirect(f"{served.settings.mount}/?notice=forgotten", *cookies)
@@ -79,7 +79,7 @@ def _erase(served: ServedSite, cookie: str) -> HTTPStatus | None:
         return HTTPStatus.TOO_MANY_REQUESTS
     _recent.append(time.monotonic())
     succeeded: Future[bool] = Future()
-    arguments = served.settings, served.visits.keys.of_cookie(cookie), succeeded
+    arguments = served.settings, served.histories.keys.of_cookie(cookie), succeeded
     threading.Thread(target=_erase_visitor, args=arguments, name="forget").start()
     try:
         return None if succeeded.result(_ERASURE_SECONDS) else HTTPStatus.SERVICE_UNAVAILABLE

@@ -17,7 +17,7 @@ def report(served: ServedSite, request: Request) -> Response:
     if not _is_operator(request):
         return plain(HTTPStatus.FORBIDDEN, _REFUSAL)
     kind = request.path.partition(".")[2] or "html"
-    cache = ReportCache(served.settings, served.site, served.visits.store)
+    cache = ReportCache(served.settings, served.site, served.histories.store)
     if (text := cache.read(kind)) is not None:
         return Response(text, _TYPES[kind])
     if cache.read(FAILED) is not None:

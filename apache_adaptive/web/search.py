@@ -13,7 +13,7 @@ from .request_response import Request, Response, as_json
 from .site_state import ServedSite
 
 if TYPE_CHECKING:
-    from ..search.searcher import Found, Searcher
+    from ..search.searcher import Searcher, SearchResults
 
 _PER_PAGE = 10
 _MISCELLANEOUS = "-"
@@ -38,9 +38,9 @@ def page(served: ServedSite, request: Request) -> Response:
         values = _page_values(served, searcher, request, found, order)
     except AdaptiveError as error:
         status, message = _failure(served, error)
-        body = served.look.render("search.html", query=text[:LONGEST_QUERY], message=message)
+        body = served.theme.render("search.html", query=text[:LONGEST_QUERY], message=message)
         return Response(body, status=status)
-    return Response(served.look.render("search.html", query=found.query.text, **values))
+    return Response(served.theme.render("search.html", query=found.query.text, **values))
 
 
 def search_json(served: ServedSite, request: Request) -> Response:
@@ -55,22 +55,24 @@ def search_json(served: ServedSite, request: Request) -> Response:
 
 
 def description(served: ServedSite, _: Request) -> Response:
-    body = served.look.render("opensearch.xml", site=served.site)
+    body = served.theme.render("opensearch.xml", site=served.site)
     return Response(body, "application/opensearchdescription+xml; charset=utf-8")
 
 
 def _search(
     served: ServedSite, searcher: "Searcher", request: Request
-) -> tuple["Found", list[int]]:
+) -> tuple["SearchResults", list[int]]:
     found = searcher.search(Query.parse(request.query.get("q", "")))
-    current, history = served.visits.recall(served.site.name, served.visits.visitor(request))
+    current, history = served.histories.visits_of(
+        served.site.name, served.histories.visitor(request)
+    )
     favoured: set[str] = set()
-    if (advisor := served.advisor) and (current or history):
-        favoured = {each.path for each in advisor.advise(current, history, MOST_SUGGESTIONS)}
+    if (recommender := served.recommender) and (current or history):
+        favoured = {each.path for each in recommender.suggest(current, history, MOST_SUGGESTIONS)}
     return found, found.order(favoured)
 
 
-def _note_shown(served: ServedSite, found: "Found", positions: Sequence[int]) -> None:
+def _note_shown(served: ServedSite, found: "SearchResults", positions: Sequence[int]) -> None:
     """Another engine's results may be full URLs, and of other sites."""
     names = (served.visibility.rules.name_of_text(found.hits[at].url) for at in positions)
     served.note_shown(name for name in names if name and served.visibility.shows(name))
@@ -85,7 +87,11 @@ def _failure(served: ServedSite, error: AdaptiveError) -> tuple[HTTPStatus, str]
 
 
 def _page_values(
-    served: ServedSite, searcher: "Searcher", request: Request, found: "Found", order: Sequence[int]
+    served: ServedSite,
+    searcher: "Searcher",
+    request: Request,
+    found: "SearchResults",
+    order: Sequence[int],
 ) -> dict[str, object]:
     query, words, choices = found.query, served.site.appearance.words, _choices(served, found)
     if not order:
@@ -122,7 +128,7 @@ def _page_values(
     }
 
 
-def _choices(served: ServedSite, found: "Found") -> list[_Choice]:
+def _choices(served: ServedSite, found: "SearchResults") -> list[_Choice]:
     words, grouping = served.site.appearance.words, found.grouping
     choices = [_Choice("", words.all_results, "", frozenset(range(len(found.hits))))]
     choices += (

@@ -13,13 +13,13 @@ import numpy as np
 from ..config import Settings, Site
 from ..crawler.shown_pages import ShownPages
 from ..errors import SnapshotError
-from ..ranking.recommender import Advisor
+from ..ranking.recommender import Recommender
 from ..snapshots.site import SiteSnapshots
 from ..snapshots.storage import SnapshotStorage
-from ..snapshots.usage import Snapshots
+from ..snapshots.usage import UsageSnapshots
 from ..snapshots.visibility import LEASE_HOURS, Visibility
-from .history import Visits
-from .theme import Look
+from .history import VisitorHistories
+from .theme import Theme
 
 if TYPE_CHECKING:
     from ..search.searcher import Searcher
@@ -59,16 +59,16 @@ class _Latest(Generic[T]):
 
 
 class ServedSite:
-    """`advisor` is None until some page may be shown, and the miner knows of the crawl."""
+    """`recommender` is None until some page may be shown, and the miner knows of the crawl."""
 
-    def __init__(self, settings: Settings, site: Site, visits: Visits) -> None:
-        self.settings, self.site, self.visits = settings, site, visits
-        self.look = Look(settings, site)
+    def __init__(self, settings: Settings, site: Site, histories: VisitorHistories) -> None:
+        self.settings, self.site, self.histories = settings, site, histories
+        self.theme = Theme(settings, site)
         self.visibility = Visibility(None, site, settings.mount)
-        self.advisor: Advisor | None = None
+        self.recommender: Recommender | None = None
         self._searcher: Searcher | None = None
         folder = settings.site_dir(site.name)
-        usage, crawled = Snapshots(folder), SiteSnapshots(folder)
+        usage, crawled = UsageSnapshots(folder), SiteSnapshots(folder)
         self._usage, self._crawled = _Latest(usage, usage.latest), _Latest(crawled, crawled.latest)
         self._shown = ShownPages(folder)
         self._decision = self.visibility
@@ -82,12 +82,15 @@ class ServedSite:
 
     @property
     def searcher(self) -> "Searcher":
-        from ..search.searcher import Searcher, engine_of  # Only the search process needs scipy.
+        from ..search.searcher import (  # Only the search process needs scipy.
+            Searcher,
+            external_engine_of,
+        )
 
-        searcher, visibility, advisor = self._searcher, self.visibility, self.advisor
-        usage = advisor.snapshot if advisor else None
+        searcher, visibility, recommender = self._searcher, self.visibility, self.recommender
+        usage = recommender.snapshot if recommender else None
         if searcher is None:
-            self._engine = engine_of(self.site)
+            self._engine = external_engine_of(self.site)
         if searcher is None or searcher.visibility is not visibility or searcher.usage is not usage:
             searcher = self._searcher = Searcher(self.site, visibility, usage, self._engine)
         return searcher
@@ -102,7 +105,7 @@ class ServedSite:
         After a quiet spell they all wait, as that may list a page which has long been private.
         """
         now = time.monotonic()
-        is_fresh = self.advisor is not None and now < self._next_look + _FRESH_SECONDS
+        is_fresh = self.recommender is not None and now < self._next_look + _FRESH_SECONDS
         if now >= self._next_look and self._loading.acquire(blocking=not is_fresh):
             if is_fresh and len(self.visibility.pages.names) >= _MANY_PAGES:
                 with suppress(RuntimeError):  # No thread is to be had.
@@ -113,24 +116,31 @@ class ServedSite:
     def _catch_up(self) -> None:
         try:
             self._follow_snapshots()
-            if self.look.current_stamp() != self.look.stamp:
-                self.look = Look(self.settings, self.site)
+            if self.theme.current_stamp() != self.theme.stamp:
+                self.theme = Theme(self.settings, self.site)
         except OSError as error:
             log.error("%s", error)
-            self.advisor, self.visibility = None, Visibility(None, self.site, self.settings.mount)
+            self.recommender, self.visibility = (
+                None,
+                Visibility(None, self.site, self.settings.mount),
+            )
         finally:
-            self._next_look = time.monotonic() + _LOOK_EVERY * bool(self.advisor)
+            self._next_look = time.monotonic() + _LOOK_EVERY * bool(self.recommender)
             self._loading.release()
 
     def _follow_snapshots(self) -> None:
-        visibility, usage, advisor = self._current_visibility(), self._usage.get(), self.advisor
-        if advisor and advisor.snapshot is usage and advisor.visibility is visibility:
+        visibility, usage, recommender = (
+            self._current_visibility(),
+            self._usage.get(),
+            self.recommender,
+        )
+        if recommender and recommender.snapshot is usage and recommender.visibility is visibility:
             return
         if not (usage and usage.model.public.any() and visibility.shown.any()):
-            advisor = None
+            recommender = None
         else:
-            advisor = Advisor(usage, visibility, self.site)
-        self.visibility, self.advisor = visibility, advisor
+            recommender = Recommender(usage, visibility, self.site)
+        self.visibility, self.recommender = visibility, recommender
 
     def _current_visibility(self) -> Visibility:
         """The same object for as long as it shows the same pages, so that caches last."""

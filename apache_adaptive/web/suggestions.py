@@ -6,17 +6,17 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 from ..ranking.ranker import MOST_SUGGESTIONS, Reason
-from ..ranking.recommender import Advice
+from ..ranking.recommender import Suggestion
 from ..units import DAY
 from .request_response import JSON, Request, Response, redirect
 from .site_state import ServedSite
-from .theme import Look
+from .theme import Theme
 
 _ON_PAGE, _IN_FRAGMENT, _IN_JSON = 12, 5, 10
 _SECTIONS = {
     Reason.PINNED: "pinned",
     Reason.RETURNING: "returning",
-    Reason.AUDIENCE: "audience",
+    Reason.PROFILE: "audience",
     Reason.POPULAR: "popular",
     Reason.EXPLORE: "explore",
 }
@@ -26,7 +26,7 @@ _remembered = lru_cache(4096)
 
 
 class _Offer(NamedTuple):
-    pages: tuple[Advice, ...]
+    pages: tuple[Suggestion, ...]
     personalised: bool = False
     outcome: str = ""
 
@@ -37,7 +37,7 @@ def page(served: ServedSite, request: Request) -> Response:
     if site.suggestions.default_url and not (notice or _needs_the_page(served, request)):
         return redirect(site.suggestions.default_url)._replace(status=HTTPStatus.FOUND)
     body = _page_body(
-        served.look,
+        served.theme,
         offer.pages,
         personalised=offer.personalised,
         has_cookie=request.cookie is not None,
@@ -51,13 +51,13 @@ def page(served: ServedSite, request: Request) -> Response:
 
 def _needs_the_page(served: ServedSite, request: Request) -> bool:
     """Whoever has a history must be able to erase it, even if it is not used for them."""
-    return request.has_opted_out or served.visits.has_history(served.site.name, request)
+    return request.has_opted_out or served.histories.has_history(served.site.name, request)
 
 
 def fragment(served: ServedSite, request: Request) -> Response:
     viewing = request.query.get("page") or request.environ.get("DOCUMENT_URI", "")
     pages, personalised, outcome = _offer(served, request, viewing, _IN_FRAGMENT)
-    return Response(_fragment_body(served.look, pages, personalised), outcome=outcome)
+    return Response(_fragment_body(served.theme, pages, personalised), outcome=outcome)
 
 
 def suggestions_json(served: ServedSite, request: Request) -> Response:
@@ -66,23 +66,23 @@ def suggestions_json(served: ServedSite, request: Request) -> Response:
 
 
 @_remembered
-def _page_body(look: Look, pages: tuple[Advice, ...], **state: int) -> str:
-    sections: dict[str, list[Advice]] = {}
+def _page_body(theme: Theme, pages: tuple[Suggestion, ...], **state: int) -> str:
+    sections: dict[str, list[Suggestion]] = {}
     for advice in pages:
-        heading = getattr(look.words, f"section_{_SECTIONS.get(advice.kind, 'next')}")
+        heading = getattr(theme.words, f"section_{_SECTIONS.get(advice.kind, 'next')}")
         sections.setdefault(heading, []).append(advice)
-    cards = {heading: look.entries("card.html", listed) for heading, listed in sections.items()}
-    return look.render("page.html", sections=cards, **state)
+    cards = {heading: theme.entries("card.html", listed) for heading, listed in sections.items()}
+    return theme.render("page.html", sections=cards, **state)
 
 
 @_remembered
-def _fragment_body(look: Look, pages: tuple[Advice, ...], personalised: bool) -> str:
-    items = look.entries("item.html", pages)
-    return look.render("fragment.html", items=items, personalised=personalised)
+def _fragment_body(theme: Theme, pages: tuple[Suggestion, ...], personalised: bool) -> str:
+    items = theme.entries("item.html", pages)
+    return theme.render("fragment.html", items=items, personalised=personalised)
 
 
 @_remembered
-def _json_body(pages: tuple[Advice, ...], personalised: bool) -> str:
+def _json_body(pages: tuple[Suggestion, ...], personalised: bool) -> str:
     listed = [
         {"path": path, "title": title, "snippet": snippet, "reason": reason}
         for path, title, snippet, reason, _, _ in pages
@@ -92,30 +92,30 @@ def _json_body(pages: tuple[Advice, ...], personalised: bool) -> str:
 
 def click(served: ServedSite, request: Request) -> Response:
     """Links go straight to their pages and report here on the side, so there is no redirect."""
-    visitor, advisor = served.visits.visitor(request), served.advisor
-    name = advisor and advisor.rules.name_of_text(request.query.get("page", ""))
-    counts = visitor and advisor and name and advisor.shows(name)
+    visitor, recommender = served.histories.visitor(request), served.recommender
+    name = recommender and recommender.rules.name_of_text(request.query.get("page", ""))
+    counts = visitor and recommender and name and recommender.shows(name)
     outcome = _arm("click", served, visitor) if counts else ""
     return Response("", status=HTTPStatus.NO_CONTENT, outcome=outcome)
 
 
 def _offer(served: ServedSite, request: Request, viewing: str, limit: int) -> _Offer:
-    if (advisor := served.advisor) is None:
+    if (recommender := served.recommender) is None:
         return _Offer(())
     limit = request.number("limit", limit, MOST_SUGGESTIONS)
-    visitor = served.visits.visitor(request)
-    here = advisor.rules.name_of_text(viewing) if viewing else None
+    visitor = served.histories.visitor(request)
+    here = recommender.rules.name_of_text(viewing) if viewing else None
     # Only a public page is believed; anything else would let a stranger probe for private ones.
-    here = here if here and advisor.shows(here) else None
-    current, history = served.visits.recall(served.site.name, visitor)
+    here = here if here and recommender.shows(here) else None
+    current, history = served.histories.visits_of(served.site.name, visitor)
     personalised = bool(current or history)
     if here and current[-1:] != [here]:
         current.append(here)
     if _is_held_out(served, visitor):
-        personalised, pages = False, advisor.advise([], [], limit + len(current))
+        personalised, pages = False, recommender.suggest([], [], limit + len(current))
         pages = tuple(advice for advice in pages if advice.path not in current)[:limit]
     else:
-        pages = advisor.advise(current, history, limit)
+        pages = recommender.suggest(current, history, limit)
     # A reason may name the current page too.
     served.note_shown([*(advice.path for advice in pages), *filter(None, [here])])
     outcomes = ["echo"] * bool(here) + [_arm("shown", served, visitor)] * bool(visitor and pages)

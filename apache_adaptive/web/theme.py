@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, Template
 from markupsafe import Markup
 
 from ..config import Settings, Site
-from ..ranking.recommender import Advice
+from ..ranking.recommender import Suggestion
 
 _REMEMBERED_ENTRIES = 20_000
 _BUILT_IN = Path(__file__).with_name("templates")
@@ -18,7 +18,7 @@ _BUILT_IN = Path(__file__).with_name("templates")
 log = logging.getLogger(__name__)
 
 
-class Look:
+class Theme:
     def __init__(self, settings: Settings, site: Site) -> None:
         appearance = site.appearance
         self._files = (appearance.header, appearance.footer, appearance.templates)
@@ -50,7 +50,7 @@ class Look:
         except OSError:
             return []
 
-    def entries(self, name: str, pages: Iterable[Advice]) -> Markup:
+    def entries(self, name: str, pages: Iterable[Suggestion]) -> Markup:
         """Each page through the template `name`."""
         return Markup("\n".join([self._entry(name, *advice[:4]) for advice in pages]))
 

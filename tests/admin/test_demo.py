@@ -12,7 +12,8 @@ INSTALLED = Command([sys.executable, "-m", "apache_adaptive"])
 WITHOUT_APACHE = Command(
     [
         *(sys.executable, "-c"),
-        "from apache_adaptive.admin import httpd_config as httpd; httpd._MODULE_DIRS = ('/nowhere',);"
+        "from apache_adaptive.admin import httpd_config;"
+        "httpd_config._MODULE_DIRS = ('/nowhere',);"
         "from apache_adaptive.cli import main; main()",
     ]
 )

@@ -11,7 +11,7 @@ import pytest
 
 from apache_adaptive.config import load_settings
 from apache_adaptive.search.query import Query
-from apache_adaptive.web.history import Visits
+from apache_adaptive.web.history import VisitorHistories
 from apache_adaptive.web.site_state import ServedSite
 from tests.logs_by_hand import eventually, visits
 from tests.rig import SITE, html, sections
@@ -214,11 +214,11 @@ def test_one_vhost_snippet_leaves_other_vhosts_alone(rig):
 def test_old_snapshot_is_freed_without_waiting_for_the_collector(rig, request):
     rig.write(sections()).start().mine()
     settings = load_settings(rig.config)
-    served = ServedSite(settings, settings.site(SITE), Visits(settings))
+    served = ServedSite(settings, settings.site(SITE), VisitorHistories(settings))
     served.refresh()
-    assert served.advisor.advise(["/art/"], [], 5)
+    assert served.recommender.suggest(["/art/"], [], 5)
     assert served.searcher.search(Query.parse("art")).hits
-    old = weakref.ref(served.advisor.snapshot)
+    old = weakref.ref(served.recommender.snapshot)
     gc.disable()
     request.addfinalizer(gc.enable)
     rig.cli("mine", "--full")

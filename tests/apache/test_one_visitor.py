@@ -11,10 +11,10 @@ OF_OTHERS = ("Read next after", "Read along", "Read by visitors", "Popular on")
 
 
 def all_that_a_stranger_sees(rig):
-    stranger = rig.visitor(DNT="1", User_Agent=f"{FIREFOX}.99")
+    client = rig.visitor(DNT="1", User_Agent=f"{FIREFOX}.99")
     targets = ["", "suggestions.json?limit=50", "search.json?q=all", "search?q=about"]
     targets += [f"suggestions.json?limit=50&page={page}" for page in ("/", "/sea/", *PATH)]
-    return [stranger.get(f"/adaptive/{target}").text for target in targets]
+    return [client.get(f"/adaptive/{target}").text for target in targets]
 
 
 def test_one_visitor_moves_nothing_however_many_cookies_they_use(rig):

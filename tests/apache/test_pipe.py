@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 from apache_adaptive.logs.opt_outs import read_opt_outs
-from apache_adaptive.pipe.status import read_vitals
+from apache_adaptive.pipe.status import read_pipe_statuses
 from tests.logs_by_hand import FIREFOX, eventually, line
 from tests.rig import SITE, sections
 
@@ -206,7 +206,7 @@ def test_consumer_writes_again_once_permissions_are_restored(site):
 def test_a_stopped_consumer_is_reported_and_the_service_resumes_it(site):
     site.start().visitor().browse("/")
     eventually(site.events)
-    (consumer,) = (each.pid for each in read_vitals(site.state) if each.running)
+    (consumer,) = (each.pid for each in read_pipe_statuses(site.state) if each.running)
     os.kill(consumer, signal.SIGSTOP)
     try:
         done = site.cli.run("status")

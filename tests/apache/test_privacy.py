@@ -13,7 +13,7 @@ from apache_adaptive.config import load_settings
 from apache_adaptive.snapshots import usage
 from apache_adaptive.store import event_kinds
 from apache_adaptive.web import site_state
-from apache_adaptive.web.history import Visits
+from apache_adaptive.web.history import VisitorHistories
 from tests.logs_by_hand import clock_moved, eventually
 from tests.rig import SITE, Visitor, html, sections
 
@@ -124,9 +124,9 @@ def test_nothing_is_shown_once_the_crawler_has_been_away_too_long(rig, seconds_l
 def test_large_snapshot_is_loaded_aside_only_while_requests_keep_coming(rig, monkeypatch, age):
     rig.write(sections()).start().mine()
     settings = load_settings(rig.config)
-    site = site_state.ServedSite(settings, settings.site(SITE), Visits(settings))
+    site = site_state.ServedSite(settings, settings.site(SITE), VisitorHistories(settings))
     site.refresh()
-    assert site.advisor.shows("/art/1.html")
+    assert site.recommender.shows("/art/1.html")
     (rig.docroot / "art/1.html").unlink()
     rig.mine()
 
@@ -141,7 +141,7 @@ def test_large_snapshot_is_loaded_aside_only_while_requests_keep_coming(rig, mon
     monkeypatch.setattr(site_state, "_FRESH_SECONDS", 30)
     site._next_look = time.monotonic() - age
     site.refresh()
-    eventually(lambda: not site.advisor.shows("/art/1.html"))
+    eventually(lambda: not site.recommender.shows("/art/1.html"))
     assert (loaders == [threading.current_thread()]) == bool(age)
 
 

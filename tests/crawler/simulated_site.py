@@ -7,15 +7,15 @@ from email.message import Message
 
 from apache_adaptive.backend import open_store
 from apache_adaptive.config import Settings, Site
-from apache_adaptive.crawler.anonymous_client import STRANGER_ADDRESS, canary_text
-from apache_adaptive.crawler.crawler import Crawler, Task
+from apache_adaptive.crawler.anonymous_client import ANONYMOUS_ADDRESS, canary_text
+from apache_adaptive.crawler.crawler import Crawler, CrawlRequest
 from apache_adaptive.crawler.shown_pages import ShownPages
 from apache_adaptive.errors import FetchError
 from apache_adaptive.health.server import check_health
 from apache_adaptive.snapshots.visibility import current_visibility
 from apache_adaptive.store import event_kinds
 from apache_adaptive.system import clock
-from apache_adaptive.system.http_client import Client, Response
+from apache_adaptive.system.http_client import HttpClient, HttpResponse
 from apache_adaptive.units import now_us
 from tests.rig import html
 
@@ -42,7 +42,7 @@ class SimulatedSite:
         monkeypatch.setattr(time, "sleep", self.wait)
         monkeypatch.setattr(clock, "_uptime", lambda: self.elapsed)
         monkeypatch.setattr("os.fsync", lambda _: None)
-        monkeypatch.setattr(Client, "get", lambda _, target, *__: self._answer(target))
+        monkeypatch.setattr(HttpClient, "get", lambda _, target, *__: self._answer(target))
 
     @property
     def settings(self):
@@ -75,7 +75,7 @@ class SimulatedSite:
         with closing(open_store(self.settings)) as store:
             cursor = store.revisions().get("site", {})
             while self.elapsed < end:
-                if self.elapsed >= self._due or self.crawler.has_news(cursor):
+                if self.elapsed >= self._due or self.crawler.has_new_work(cursor):
                     wait = self.crawler.step(store, cursor)
                     self._due = self.elapsed + wait
                 self.wait(tick)
@@ -84,7 +84,7 @@ class SimulatedSite:
     def by_hand(self, seconds=120, **task):
         crawler = Crawler(self.settings, self.site, is_service=False)
         with closing(open_store(self.settings)) as store, closing(crawler):
-            return crawler.run(store, Task(seconds, **task))
+            return crawler.run(store, CrawlRequest(seconds, **task))
 
     def log(self, kind, *paths, ago=0, visitor=event_kinds.NOBODY):
         with closing(open_store(self.settings)) as store:
@@ -106,7 +106,7 @@ class SimulatedSite:
         if self.is_down:
             raise FetchError("refused")
         if target == "/adaptive/canary":
-            return Response(200, Message(), canary_text("site", STRANGER_ADDRESS).encode())
+            return HttpResponse(200, Message(), canary_text("site", ANONYMOUS_ADDRESS).encode())
         self.fetches.append((self.elapsed, target))
         self.wait(self.latency)
         page = self.pages[target] if target in self.pages else self.others(target)
@@ -119,4 +119,4 @@ class SimulatedSite:
         headers = Message()
         for name, value in ({"Content-Type": "text/html"} | fields).items():
             headers[name] = value
-        return Response(status, headers, body)
+        return HttpResponse(status, headers, body)

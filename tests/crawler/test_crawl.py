@@ -5,10 +5,10 @@ from contextlib import closing
 
 import pytest
 
-from apache_adaptive.crawler.anonymous_client import STRANGER_ADDRESS, canary_text
+from apache_adaptive.crawler.anonymous_client import ANONYMOUS_ADDRESS, canary_text
 from apache_adaptive.errors import FetchError
 from apache_adaptive.snapshots.site import SiteSnapshots
-from apache_adaptive.system.http_client import Client
+from apache_adaptive.system.http_client import HttpClient
 from tests.logs_by_hand import visits
 from tests.rig import html
 from tests.stub_server import stub_server
@@ -147,7 +147,7 @@ def test_server_that_drips_bytes_is_cut_off():
 
     with (
         stub_server(lambda _: (200, {}, drip())) as server,
-        closing(Client(server.url, 0.5)) as client,
+        closing(HttpClient(server.url, 0.5)) as client,
         pytest.raises(FetchError, match="timed out"),
     ):
         client.get("/", {})
@@ -187,7 +187,7 @@ def conditionally(pages):
 
     def answer(request):
         if request.path == "/adaptive/canary":
-            return 200, {}, canary_text("site", STRANGER_ADDRESS)
+            return 200, {}, canary_text("site", ANONYMOUS_ADDRESS)
         if request.path not in pages:
             return 404, {}, ""
         tag = f'"{hash(pages[request.path])}"'

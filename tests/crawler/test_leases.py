@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from apache_adaptive.backend import open_store
-from apache_adaptive.crawler.crawler import Ending
+from apache_adaptive.crawler.crawler import CrawlOutcome
 from apache_adaptive.errors import AdaptiveError
 from apache_adaptive.pages.names import abbreviated
 from apache_adaptive.store import event_kinds
@@ -133,7 +133,7 @@ def test_status_counts_the_pages_that_the_crawl_cannot_keep_up_with(site):
     site.pages["/robots.txt"] = "User-agent: *\nCrawl-delay: 10"
     site.wait(37 * HOUR)
     site.fetches.clear()
-    assert site.by_hand() is Ending.OUT_OF_TIME
+    assert site.by_hand() is CrawlOutcome.OUT_OF_TIME
     times = [at for at, path in site.fetches if path in site.pages and path != "/robots.txt"]
     assert min(later - earlier for earlier, later in pairwise(times)) >= 10
     assert f"lapsed on {51 - len(times)} of 51 pages" in site.warnings()
@@ -235,7 +235,7 @@ def test_the_last_good_rules_hold_while_robots_txt_cannot_be_read(site, answer):
 @pytest.mark.parametrize("fault", UNREADABLE)
 def test_nothing_is_fetched_until_robots_txt_has_been_read(site, fault):
     site.link_from_home("/private").pages |= UNREADABLE[fault]
-    assert site.by_hand() is Ending.HELD_UP and "nothing may be fetched" in site.warnings()
+    assert site.by_hand() is CrawlOutcome.BLOCKED and "nothing may be fetched" in site.warnings()
     assert not site.last_opened
 
 
@@ -270,7 +270,7 @@ def test_flipped_bits_in_the_crawlers_files_heal(site, seed):
         assert site.shown() == {"/", *paths}
     catalogue = site.folder / "catalogue.sqlite"
     catalogue.write_bytes(catalogue.read_bytes().replace(b"All about", b"\xffll about"))
-    assert site.by_hand() is Ending.DONE and site.shown() == {"/", *paths}
+    assert site.by_hand() is CrawlOutcome.DONE and site.shown() == {"/", *paths}
 
 
 def test_a_site_that_is_away_for_a_moment_is_back_within_minutes(site):

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from apache_adaptive.errors import SnapshotError
 from apache_adaptive.snapshots.site import SiteSnapshots
-from apache_adaptive.snapshots.usage import Snapshots
+from apache_adaptive.snapshots.usage import UsageSnapshots
 from apache_adaptive.store import event_kinds
 from tests.logs_by_hand import eventually
 from tests.rig import SITE, Rig, sections
@@ -42,7 +42,7 @@ def listed(rig):
 
 
 def snapshots(rig):
-    return Snapshots(rig.state / "sites" / SITE)
+    return UsageSnapshots(rig.state / "sites" / SITE)
 
 
 def crawled(rig):

@@ -10,8 +10,8 @@ import pytest
 from apache_adaptive.backend import open_store
 from apache_adaptive.config import load_settings
 from apache_adaptive.errors import StoreError
-from apache_adaptive.farm.coordinator import Member
-from apache_adaptive.mining.miner import Plan, mine
+from apache_adaptive.farm.coordinator import FarmCoordinator
+from apache_adaptive.mining.miner import MiningOptions, mine
 from apache_adaptive.snapshots.storage import Stage
 from apache_adaptive.store import Interval
 from apache_adaptive.units import SECOND_US
@@ -116,12 +116,12 @@ def test_a_miner_that_has_lost_its_lock_cannot_publish(server, database, tmp_pat
     settings = settings_in(tmp_path / "a")
     site = settings.site("default")
     with (
-        Member(settings, None).serving() as member,
+        FarmCoordinator(settings, None).serving() as member,
         closing(open_store(settings)) as store,
         pytest.raises(StoreError),
         member.turn(site, Stage.MINER),
     ):
-        mine(settings, site, store, Plan())
+        mine(settings, site, store, MiningOptions())
         query(database, "SELECT pg_terminate_backend(pid, 9000) FROM pg_locks WHERE objid > 0")
     assert query(database, "SELECT * FROM adaptive.snapshots") == []
 

@@ -6,7 +6,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from apache_adaptive.pipe.status import read_vitals
+from apache_adaptive.pipe.status import read_pipe_statuses
 from tests.farm.front_ends import manifest, spooled, status, via, views, watch_in_turn
 from tests.logs_by_hand import eventually
 
@@ -47,7 +47,9 @@ def assert_each_view_is_stored_once(farm, served):
     eventually(lambda: not any(map(spooled, farm)))
     assert sorted(event[2] for event in views(farm[0])) == sorted(served)
     for rig in farm:
-        eventually(lambda rig=rig: not any(v.running and v.problem for v in read_vitals(rig.state)))
+        eventually(
+            lambda rig=rig: not any(v.running and v.problem for v in read_pipe_statuses(rig.state))
+        )
 
 
 def test_a_crash_under_load_fails_no_request_and_loses_no_view(farm, cluster):

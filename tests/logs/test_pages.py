@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apache_adaptive.config import PageSettings, Site
-from apache_adaptive.logs.request_lines import Requests
+from apache_adaptive.logs.request_lines import RequestParser
 from apache_adaptive.logs.user_agents import is_declared_robot
 from apache_adaptive.pages.names import PageRules
 
@@ -60,7 +60,7 @@ def test_a_name_is_its_own_name_and_never_leaves_the_site(tail):
 )
 def test_what_counts_as_a_page(request_line, objection):
     site = Site(pages=PageSettings(exclude=("/reset/*", "/Café/")))
-    assert Requests(site, "/adaptive").target(request_line).objection == objection
+    assert RequestParser(site, "/adaptive").target(request_line).objection == objection
 
 
 WEBKIT = "AppleWebKit/537.36 (KHTML, like Gecko) Chrome/126.0.0.0"

@@ -37,7 +37,7 @@ def test_a_jump_is_believed_once_it_has_stood_for_three_days(tmp_path, monkeypat
             trusted_clock, "read_clock", lambda: Moment(wall * DAY, boot, uptime * DAY)
         )
         with closing(open_store(Settings(state_dir=tmp_path))) as store:
-            return trusted_clock.keep_time(tmp_path, store) / DAY
+            return trusted_clock.record_trusted_time(tmp_path, store) / DAY
 
     assert [trusted_at(100, 0), trusted_at(150, 50), trusted_at(151, 0, "b")] == [100, 150, 151]
     readings = [trusted_at(500 + day, day, "b") for day in (1, 2, 3, 4, 5)]

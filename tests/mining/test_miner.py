@@ -9,7 +9,7 @@ import pytest
 from apache_adaptive.backend import open_store
 from apache_adaptive.config import Settings
 from apache_adaptive.mining.corpus import update_corpus
-from apache_adaptive.snapshots.usage import Snapshots
+from apache_adaptive.snapshots.usage import UsageSnapshots
 from apache_adaptive.store import event_kinds
 from apache_adaptive.units import DAY_US, SECOND_US
 from tests.logs_by_hand import FIREFOX, START, line, visits
@@ -48,9 +48,9 @@ def test_incremental_corpus_equals_a_recount(tmp_path):
             (sessions.start[at], [names[p] for p in sessions.pages_of(at)])
             for at in sessions.by_time()
         ]
-        visitors = corpus.evidence.popular
+        visitors = corpus.counts.popular
         counts = dict(zip((names[page] for page in visitors.keys), visitors.support, strict=True))
-        return listed, counts, corpus.removed, len(corpus.evidence.later.keys)
+        return listed, counts, corpus.removed, len(corpus.counts.later.keys)
 
     with closing(open_store(settings)) as store:
         for _ in range(15):  # Late lines, cookies that come back at last, and robots unmasked.
@@ -73,7 +73,7 @@ def test_incremental_corpus_equals_a_recount(tmp_path):
 
 
 def test_ids_last_a_new_audience_appears_and_a_dead_one_retires(cli):
-    old, _ = planted("folders", audiences=4, sessions=600)
+    old, _ = planted("folders", profiles=4, sessions=600)
     cli("import", "-", input=visits(old))
     cli("mine")
     first = ids(cli)
@@ -101,14 +101,14 @@ def test_erased_visit_leaves_the_model(cli, tmp_path):
     cli("forget", "--address", "192.0.2.9", "--agent", FIREFOX)
     cli("import", "-", input=line("/only/mine", client="192.0.2.9"))
     cli("mine")
-    assert "/only/mine" not in Snapshots(tmp_path / "state/sites/default").latest().names
+    assert "/only/mine" not in UsageSnapshots(tmp_path / "state/sites/default").latest().names
 
 
 def test_killed_miner_leaves_the_last_snapshot_and_old_ones_are_removed(cli, tmp_path):
     cli("import", "-", input=visits(planted("nested")[0]))
     started = time.monotonic()
     cli("mine", "--full")
-    took, snapshots = time.monotonic() - started, Snapshots(tmp_path / "state/sites/default")
+    took, snapshots = time.monotonic() - started, UsageSnapshots(tmp_path / "state/sites/default")
     for share in range(50, 110, 6):
         miner = cli.start("mine", "--full", stdout=subprocess.DEVNULL)
         time.sleep(took * share / 100)
@@ -121,7 +121,7 @@ def test_killed_miner_leaves_the_last_snapshot_and_old_ones_are_removed(cli, tmp
 
 
 def test_service_expires_reacts_repairs_and_otherwise_rests(cli, tmp_path):
-    snapshots = Snapshots(tmp_path / "state/sites/default")
+    snapshots = UsageSnapshots(tmp_path / "state/sites/default")
     cli(
         "import", "-", input=visits([["/old"]], 800_000_000) + visits([["/new"]], time.time() - 999)
     )

@@ -9,7 +9,7 @@ from apache_adaptive.backend import open_store
 from apache_adaptive.config import Settings
 from apache_adaptive.logs.opt_outs import OptOuts, expire_opt_outs, read_opt_outs
 from apache_adaptive.logs.visitor_keys import VisitorKeys
-from apache_adaptive.pipe.buffer import Drain
+from apache_adaptive.pipe.buffer import PipeBuffer
 from apache_adaptive.units import DAY_US, now_us
 from tests.logs_by_hand import FIREFOX, eventually
 
@@ -52,13 +52,13 @@ def test_only_wanted_documents_are_stored(cli, tmp_path):
 
 def test_drain_keeps_reading_when_nobody_takes_and_counts_what_it_drops():
     source, sink = os.pipe()
-    drain = Drain(source, capacity=2 << 20)
+    buffer = PipeBuffer(source, capacity=2 << 20)
     with open(sink, "wb") as stream:
         for _ in range(100):
             stream.write((b"x" * 99 + b"\n") * 1000)
-    drain.wait_until_closed(30)
-    kept = b"".join(iter(drain.take, None))
-    assert 0 < len(kept) <= 2 << 20 and kept.count(b"\n") + drain.dropped == 100_000
+    buffer.wait_until_closed(30)
+    kept = b"".join(iter(buffer.take, None))
+    assert 0 < len(kept) <= 2 << 20 and kept.count(b"\n") + buffer.dropped == 100_000
     os.close(source)
 
 
@@ -110,15 +110,15 @@ def test_kill_at_random_moments_loses_no_committed_view(cli, tmp_path):
 
 def test_those_who_opt_out_are_noticed_even_in_lines_that_are_dropped(tmp_path):
     source, sink = os.pipe()
-    drain, opt_outs = Drain(source, capacity=0), OptOuts()
-    drain.observe(opt_outs.observe)
+    buffer, opt_outs = PipeBuffer(source, capacity=0), OptOuts()
+    buffer.observe(opt_outs.observe)
     with open(sink, "wb") as stream:
         stream.write(piped("/a", skip="off") + piped("/b").replace(b"192.0.2.1", b"192.0.2.2"))
-    drain.wait_until_closed(30)
+    buffer.wait_until_closed(30)
     os.close(source)
     keys = VisitorKeys(settings := Settings(state_dir=tmp_path))
     opt_outs.save(settings, keys)
     expected = {keys.of_address("192.0.2.1", agent) for agent in (FIREFOX, "")}
-    assert drain.dropped == 2 and read_opt_outs(tmp_path) == expected
+    assert buffer.dropped == 2 and read_opt_outs(tmp_path) == expected
     expire_opt_outs(tmp_path, now_us() // DAY_US + 1)
     assert read_opt_outs(tmp_path) == set()

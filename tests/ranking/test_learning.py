@@ -12,28 +12,28 @@ from apache_adaptive.profiles.similarity_choice import choose_similarity
 from apache_adaptive.profiles.url_tree import UrlTree
 from apache_adaptive.ranking.features import Visit
 from apache_adaptive.ranking.ranker import BUILT_IN_WEIGHTS, Ranker, Reason
-from apache_adaptive.ranking.site_structure import Structure
-from apache_adaptive.ranking.training import fresh_lesson
-from apache_adaptive.ranking.usage_counts import Evidence
+from apache_adaptive.ranking.site_structure import SiteStructure
+from apache_adaptive.ranking.training import fresh_training_data
+from apache_adaptive.ranking.usage_counts import UsageCounts
 from apache_adaptive.snapshots.public_pages import PublicPages
 from apache_adaptive.units import DAY
 from tests.planted_profiles import LAYOUTS, adjusted_rand, as_sessions, planted
 
 
 def structure(pages):
-    return Structure(pages, UrlTree(pages.names), PublicPages(), sparse.csr_matrix((0, 0)), 3)
+    return SiteStructure(pages, UrlTree(pages.names), PublicPages(), sparse.csr_matrix((0, 0)), 3)
 
 
-def lesson_from(visits, visitors=None, **settings):
+def training_data_from(visits, visitors=None, **settings):
     sessions, pages = as_sessions(visits, visitors)
-    evidence = Evidence.of(sessions, int(sessions.start.max()), 14 * DAY)
-    return fresh_lesson(sessions, evidence, structure(pages), MiningSettings(**settings))
+    counts = UsageCounts.of(sessions, int(sessions.start.max()), 14 * DAY)
+    return fresh_training_data(sessions, counts, structure(pages), MiningSettings(**settings))
 
 
-def ranking(lesson, current=(), history=()):
-    pages = lesson.structure.pages
+def ranking(training, current=(), history=()):
+    pages = training.structure.pages
     visit = Visit([pages[name] for name in current], [[pages[name] for name in v] for v in history])
-    ranked = Ranker(lesson.model(), BUILT_IN_WEIGHTS).rank(visit, 10, public_only=False)
+    ranked = Ranker(training.model(), BUILT_IN_WEIGHTS).rank(visit, 10, public_only=False)
     return [(pages.names[each.page], each.reason) for each in ranked]
 
 
@@ -41,27 +41,27 @@ def ranking(lesson, current=(), history=()):
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_planted_audiences_are_recovered_with_their_count(layout, noise):
     visits, truth = planted(layout, noise=noise, seed=7)
-    lesson = lesson_from(visits)
-    found = lesson.audiences
+    training = training_data_from(visits)
+    found = training.fit
     nearest = found.space.between(found.set_of_session, found.medoids).argmin(axis=1)
     assert len(found.ids) == 6
     assert adjusted_rand(truth[truth >= 0], nearest[truth >= 0]) >= 0.9
     expected = "path" if layout in ("folders", "nested") else "usage"
-    covisits = lesson.evidence.later.matrix(len(lesson.structure.pages))
-    assert choose_similarity("auto", lesson.structure.tree, covisits) == expected
+    covisits = training.counts.later.matrix(len(training.structure.pages))
+    assert choose_similarity("auto", training.structure.tree, covisits) == expected
 
 
 def test_the_papers_algorithm_is_selectable():
     visits, truth = planted("folders")
-    found = lesson_from(visits, algorithm="fcmdd", clusters=6, trim=0).audiences
+    found = training_data_from(visits, algorithm="fcmdd", clusters=6, trim=0).fit
     assert adjusted_rand(truth, found.of_session) >= 0.9
 
 
 @pytest.mark.parametrize("similarity", ["path", "usage"])
 @pytest.mark.parametrize(("visits", "count"), [([["/a/"]] * 50, 1), ([["/a/"], ["/b/", "/c/"]], 2)])
 def test_identical_sessions_and_fewer_sessions_than_clusters(visits, count, similarity):
-    lesson = lesson_from(visits, clusters=25, fuzzifier=1, similarity=similarity)
-    assert len(lesson.audiences.ids) == count and np.isfinite(lesson.weights()).all()
+    training = training_data_from(visits, clusters=25, fuzzifier=1, similarity=similarity)
+    assert len(training.fit.ids) == count and np.isfinite(training.weights()).all()
 
 
 def test_evidence_can_be_updated_exactly():
@@ -69,12 +69,12 @@ def test_evidence_can_be_updated_exactly():
     sessions, _ = as_sessions(visits, [number // 3 for number in range(200)])
     changed, early = sessions.visitor % 5 == 0, np.arange(200) % 3 == 0
 
-    def evidence(part):
-        return Evidence.of(part, int(sessions.start.max()), DAY)
+    def counts(part):
+        return UsageCounts.of(part, int(sessions.start.max()), DAY)
 
-    updated = evidence(sessions).replacing(sessions[changed], sessions[changed & early])
+    updated = counts(sessions).replacing(sessions[changed], sessions[changed & early])
     for ours, direct in zip(
-        updated.tables(), evidence(sessions[~changed | early]).tables(), strict=True
+        updated.tables(), counts(sessions[~changed | early]).tables(), strict=True
     ):
         assert (ours.support == direct.support).all()
         assert (ours.keys == direct.keys).all() and ours.values == pytest.approx(direct.values)
@@ -82,19 +82,19 @@ def test_evidence_can_be_updated_exactly():
 
 def test_each_kind_of_evidence_gives_its_own_reason():
     visits = [["/a/1", "/b/2"]] * 20 + [["/top"]] * 40 + [["/c/3"], ["/c/4"], ["/d/5"]]
-    lesson = lesson_from(visits, clusters=1)
-    assert ranking(lesson)[0] == ("/top", Reason.POPULAR)
-    assert ranking(lesson, ["/a/1"])[0] == ("/b/2", Reason.FOLLOWS)
-    assert ranking(lesson, ["/c/3"])[0] == ("/c/4", Reason.NEARBY)
-    assert ranking(lesson, history=[["/d/5"]] * 4)[0] == ("/d/5", Reason.RETURNING)
-    assert not {"/a/1", "/top"} & {page for page, _ in ranking(lesson, ["/top", "/a/1"])}
+    training = training_data_from(visits, clusters=1)
+    assert ranking(training)[0] == ("/top", Reason.POPULAR)
+    assert ranking(training, ["/a/1"])[0] == ("/b/2", Reason.FOLLOWS)
+    assert ranking(training, ["/c/3"])[0] == ("/c/4", Reason.NEARBY)
+    assert ranking(training, history=[["/d/5"]] * 4)[0] == ("/d/5", Reason.RETURNING)
+    assert not {"/a/1", "/top"} & {page for page, _ in ranking(training, ["/top", "/a/1"])}
 
 
 def test_one_visitor_cannot_push_a_page_up():
     visits = [["/a/", "/a/good"]] * 3 + [["/a/", "/a/spam"] * 20] * 200
-    lesson = lesson_from(visits, [1, 2, 3] + [9] * 200)
+    training = training_data_from(visits, [1, 2, 3] + [9] * 200)
     for current in ([], ["/a/"]):
-        pages = [page for page, _ in ranking(lesson, current)]
+        pages = [page for page, _ in ranking(training, current)]
         assert pages.index("/a/good") < pages.index("/a/spam")
 
 

@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from apache_adaptive.config import EngineSettings
-from apache_adaptive.search.external_engine import Engine
+from apache_adaptive.search.external_engine import ExternalEngine
 from apache_adaptive.search.query import Query
 from tests.rig import html, sections
 from tests.stub_server import stub_server
@@ -56,7 +56,9 @@ def test_results_are_paged_stripped_deduplicated_and_cached(kind):
     with stub_server(engine_answer) as server:
         own = {"results_field": "data.items", "snippet_field": "content"} if kind == "json" else {}
         template = "?q={searchTerms}&start={start}" * (kind in ("json", "opensearch"))
-        engine = Engine(EngineSettings(f"{server.url}/{kind}{template}", kind, cache=1, **own), 22)
+        engine = ExternalEngine(
+            EngineSettings(f"{server.url}/{kind}{template}", kind, cache=1, **own), 22
+        )
         results = engine.search(Query.parse("fish & chips"))
         assert [(r.url, r.title, r.snippet) for r in results] == [
             (f"https://example.org/{n}", f"Title {n}", "Fish & chips") for n in range(22)

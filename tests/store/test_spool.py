@@ -8,9 +8,9 @@ from apache_adaptive.backend import open_store
 from apache_adaptive.config import Settings
 from apache_adaptive.errors import StoreError
 from apache_adaptive.farm.spool import Spool
-from apache_adaptive.farm.spool_forwarder import Courier
+from apache_adaptive.farm.spool_forwarder import SpoolForwarder
 from apache_adaptive.store import Interval
-from apache_adaptive.store.interface import Parcel
+from apache_adaptive.store.interface import EventBatch
 from tests.store.events_by_hand import SITE, event, everything
 
 
@@ -20,14 +20,16 @@ def settings(cluster, tmp_path):
     cluster.start()
 
 
-def parcel(number):
-    return Parcel({SITE: [event(number)]}, "pipe", {"views": number}, [Interval(SITE, 0, number)])
+def batch(number):
+    return EventBatch(
+        {SITE: [event(number)]}, "pipe", {"views": number}, [Interval(SITE, 0, number)]
+    )
 
 
 def filled(folder, numbers, **options):
     spool = Spool(folder, **options)
     for number in numbers:
-        spool.append(parcel(number))
+        spool.append(batch(number))
     spool.seal()
     return spool
 
@@ -45,7 +47,7 @@ def test_a_segment_sent_twice_counts_once(store, tmp_path):
 
 def test_a_segment_is_left_to_the_consumer_that_is_writing_it(store, tmp_path):
     writer, other = Spool(tmp_path), Spool(tmp_path)
-    writer.append(parcel(1))
+    writer.append(batch(1))
     assert other.send(store) == 0
     writer.seal()
     assert other.send(store) == 1
@@ -69,9 +71,9 @@ def test_a_newer_format_is_left_for_a_newer_consumer(store, tmp_path):
 def test_a_full_spool_refuses_until_it_is_sent(store, tmp_path):
     spool = filled(tmp_path, [1, 2], capacity=100)
     with pytest.raises(OSError, match="full"):
-        spool.append(parcel(3))
+        spool.append(batch(3))
     spool.send(store)
-    spool.append(parcel(3))
+    spool.append(batch(3))
     spool.seal()
 
 
@@ -84,11 +86,11 @@ def test_erasure_also_applies_to_what_was_waiting(store, tmp_path):
 
 def test_with_no_usable_spool_events_go_straight_to_the_database(settings, cluster, tmp_path):
     (tmp_path / "spool").touch()
-    with closing(Courier(settings, "fingerprint", lambda: None)) as courier:
-        courier.write(parcel(1))
+    with closing(SpoolForwarder(settings, "fingerprint", lambda: None)) as forwarder:
+        forwarder.write(batch(1))
         cluster.kill()
         with pytest.raises(StoreError, match="the spool cannot help"):
-            courier.write(parcel(2))
+            forwarder.write(batch(2))
     cluster.start()
     with closing(open_store(settings)) as store:
         assert everything(store) == [event(1)]
