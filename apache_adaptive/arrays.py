@@ -19,6 +19,14 @@ def sparse_matrix(*arguments: Any, **options: Any) -> Sparse:
     return csr_matrix(*arguments, **options)
 
 
+def row_sums(matrix: Sparse) -> Floats:
+    return np.asarray(matrix.sum(axis=1)).ravel()
+
+
+def column_sums(matrix: Sparse) -> Floats:
+    return np.asarray(matrix.sum(axis=0)).ravel()
+
+
 def bounds_of(lengths: Ints) -> Ints:
     """Row i of a ragged array spans bounds[i]:bounds[i + 1]."""
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])

@@ -14,7 +14,6 @@ from apache_adaptive.evaluation.baselines import Method, topped_up
 from apache_adaptive.evaluation.replay import OURS, Evaluation, evaluate
 from apache_adaptive.mining.corpus import Corpus
 from apache_adaptive.mining.corpus_cache import current_corpus
-from apache_adaptive.profiles.description import page_counts
 from apache_adaptive.profiles.fitting import fit_profiles
 from apache_adaptive.profiles.path_similarity import PathSimilarity
 from apache_adaptive.profiles.profile import Profiles
@@ -79,7 +78,7 @@ def papers_method(training: Sessions, corpus: Corpus) -> Method:
     similarity = PathSimilarity(UrlTree(pages.names))
     settings = MiningSettings(clusters=25, trim=0, similarity="path")
     found = fit_profiles(training, pages, similarity, settings, Profiles(), False)
-    visits = page_counts(found.space.sets, found.of_set, found.per_set(), len(found.ids)).toarray()
+    visits = found.page_counts(found.per_set()).toarray()
     shared, related = found.space.page_terms(np.arange(len(pages)), found.medoid_sets)
 
     def method(case: HeldOutVisit) -> list[int]:

@@ -39,7 +39,7 @@ def planted(layout, profiles=6, sessions=1500, noise=0.0, seed=0, pages=24):
 
 
 def as_sessions(visits, visitors=None):
-    pages = Vocabulary()
+    pages = Vocabulary().extended(name for visit in visits for name in visit)
     keys = np.array(visitors or range(len(visits)), dtype=np.int64)
     sessions = Sessions(
         visitor=keys,

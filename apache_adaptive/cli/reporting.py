@@ -46,7 +46,7 @@ def report(context: Context, output: Path, format_name: str | None, site: str | 
         settings, chosen = context.as_owner(), context.site(site)
         task = CrawlRequest(chosen.crawl.budget, only_due=True)
         if problem := crawl_and_mine(
-            settings, chosen, task, MiningOptions(routine=True)
+            settings, chosen, task, MiningOptions(only_if_changed=True)
         ).outcome.problem:
             say(f"Warning: {chosen.name}: {printable(problem)}")
         write(render(build_report(settings, chosen)).encode(errors="replace"))

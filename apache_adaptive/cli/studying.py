@@ -95,7 +95,7 @@ def refresh(context: Context, urls: tuple[str, ...], site: str | None) -> None:
         if not (chosen := settings.site(name)).origin:
             raise ConfigError(f"{name}: has no origin, so nothing is fetched; set it in `sites`")
         run = crawl_and_mine(
-            settings, chosen, CrawlRequest(math.inf, pages), MiningOptions(routine=True)
+            settings, chosen, CrawlRequest(math.inf, pages), MiningOptions(only_if_changed=True)
         )
         for page in pages:
             print(printable(next(explain_page(settings, chosen, page))))

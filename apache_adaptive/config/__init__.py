@@ -10,6 +10,7 @@ from .settings import (
     PageSettings,
     Settings,
     Site,
+    digest_of,
 )
 from .words import Words
 
@@ -25,5 +26,6 @@ __all__ = [
     "Settings",
     "Site",
     "Words",
+    "digest_of",
     "load_settings",
 ]

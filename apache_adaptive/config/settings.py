@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -22,6 +23,11 @@ def one(default: T, read: Callable[[str], Any]) -> T:
 
 def many(read: Callable[[str], T], default: tuple[T, ...] = ()) -> tuple[T, ...]:
     return field(default=default, metadata={"many": read})
+
+
+def digest_of(values: object) -> str:
+    """Stands for some settings in a stored file or its name, to show when they have changed."""
+    return blake2b(repr(values).encode(), digest_size=8).hexdigest()
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..config import Settings, Site
-from ..sessions import Cursor, Vocabulary, owners, read_events, split_sessions
+from ..sessions import Cursor, owners, read_events, split_sessions
 from ..store import Event, Store, event_kinds
 from ..units import SECOND_US
 
@@ -58,8 +58,7 @@ def recent_views(store: Store, site: Site, cursor: Cursor) -> Counter[str]:
 
 def well_visited(store: Store, settings: Settings, site: Site, cursor: Cursor) -> list[str]:
     """The pages that `pages.unlinked` allows the crawl to fetch."""
-    pages = Vocabulary()
-    events = read_events(store, site.name, pages, cursor)
+    events, pages = read_events(store, site.name, cursor)
     sessions, _ = split_sessions(events, owners(events), settings.sessions.timeout)
     views = np.stack([sessions.pages, sessions.browser[sessions.session_of_view]])
     visitors = np.bincount(np.unique(views, axis=1)[0])

@@ -12,7 +12,6 @@ from ..config import Settings, Site
 from ..errors import InputError
 from ..mining.corpus import Corpus
 from ..mining.corpus_cache import current_corpus
-from ..profiles.description import page_counts
 from ..ranking.site_structure import structure_of
 from ..ranking.training import fresh_training_data
 from ..ranking.usage_counts import UsageCounts
@@ -60,7 +59,7 @@ def _side(settings: Settings, site: Site, corpus: Corpus, owner: Ints) -> tuple[
     fit = fresh_training_data(sessions, counts, structure_of(corpus.pages, site), site.mining).fit
     count, copies = len(fit.ids), fit.per_set()
     apart = separation(fit.space, fit.of_set, count, copies)
-    visits = page_counts(fit.space.sets, fit.of_set, copies, count)
+    visits = fit.page_counts(copies)
     unit = visits.multiply(1 / np.sqrt(visits.power(2).sum(axis=1)).clip(min=1)).tocsr()
     intra, inter = (
         float(np.nan_to_num(d).sum() / max(count, 1)) for d in (apart.intra, apart.inter)

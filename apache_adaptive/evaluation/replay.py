@@ -13,10 +13,11 @@ from ..config import MiningSettings, Settings, Site
 from ..errors import InputError
 from ..mining.corpus_cache import current_corpus
 from ..ranking.held_out_visits import HeldOutVisit, arrivals, cut_visits
-from ..ranking.ranker import PROFILE_ONLY_WEIGHTS, Ranker
+from ..ranking.ranker import Ranker
 from ..ranking.site_structure import SiteStructure, structure_of
 from ..ranking.training import fresh_training_data
 from ..ranking.usage_counts import UsageCounts
+from ..ranking.weights import PROFILE_ONLY_WEIGHTS
 from ..sessions import Sessions
 from .baselines import TOP, Method, simple_baselines
 

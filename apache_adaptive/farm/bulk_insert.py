@@ -8,7 +8,7 @@ revisions appear in order, which the miner's cursor relies on.
 import re
 from collections.abc import Iterable, Mapping
 
-from ..store.interface import Event, without_erased
+from ..store.events import Event, without_erased
 from .connection import Connection
 from .schema import EVENTS_CHANNEL, site_key
 

@@ -16,7 +16,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ..store import EventBatch
-from ..store.interface import Event, Interval, Store
+from ..store.events import Event
+from ..store.interface import Interval, Store
 from ..system.files import lock, make_folder, replacing
 
 FORMAT = 1

@@ -6,7 +6,8 @@ from contextlib import AbstractContextManager
 from json import dumps
 
 from ..store import event_kinds
-from ..store.interface import Event, Interval, Records, Revision, by_day
+from ..store.events import Event, by_day
+from ..store.interface import Interval, Records, Revision
 from ..units import DAY_US, now_us
 from .bulk_insert import add_day, array_of
 from .connection import Connection, ConnectionManager

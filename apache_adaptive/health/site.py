@@ -58,7 +58,7 @@ def site_health(settings: Settings, site: Site, store: Store, warnings: list[str
         snapshot_made=manifest.made if manifest else None,
         sessions=manifest.sessions if manifest else 0,
         profiles=len(manifest.profiles.profiles) if manifest else 0,
-        public_pages=int(visibility.shown.sum()),
+        public_pages=visibility.shown_count,
         lapsed_pages=visibility.lapsed_count,
     )
 

@@ -1,16 +1,16 @@
-"""All that the miner knows of a site's visits, kept up to date by reading only what changed."""
+"""The corpus: a site's events, sessions and counts, updated by reading only what has changed."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from zlib import crc32
 
 import numpy as np
 
 from ..arrays import Flags, Ints
-from ..config import Settings, Site
+from ..config import Settings, Site, digest_of
 from ..errors import InputError
 from ..pages.names import PageRules
-from ..ranking.features import OUTSIDE
 from ..ranking.usage_counts import UsageCounts
 from ..sessions import (
     Cursor,
@@ -23,17 +23,25 @@ from ..sessions import (
     split_sessions,
     without_excluded,
 )
+from ..sessions.vocabulary import NO_PAGE
 from ..store import Store, event_kinds
 from ..units import DAY_US, SECOND_US, now_us
 from .trusted_clock import trusted_now
+
+# Counts fade from an epoch, which a recount brings up to date at least this often.
+_RECOUNT_DAYS = 7
+# URLs that nobody has viewed share this many stand-ins, so that probing cannot bloat the model.
+_UNVIEWED_STAND_INS = 64
+# With 4 million places, few of a run's new keys share one with another key.
+_FILTER_BITS = 22
 
 
 @dataclass(frozen=True)
 class Corpus:
     """
+    settings_hash: stands for the settings under which the sessions were made.
     owner: for each event, whose sessions it belongs to.
     removed: how many sessions each robot rule set aside.
-    recipe: the settings under which the sessions were made.
     """
 
     settings_hash: str
@@ -43,11 +51,11 @@ class Corpus:
     owner: Ints
     sessions: Sessions
     counts: UsageCounts
-    removed: dict[str, int]
+    removed: Mapping[str, int]
 
 
 @dataclass(frozen=True)
-class Update:
+class CorpusUpdate:
     corpus: Corpus
     has_new_views: bool
     was_incremental: bool
@@ -60,105 +68,125 @@ def update_corpus(
     cursor: Cursor,
     known: Corpus | None,
     seen: Cursor | None = None,
-) -> Update:
+) -> CorpusUpdate:
     """`seen` is how far the last run read, if that is further than `known` goes."""
-    settings_hash = repr(
+    settings_hash = digest_of(
         (settings.sessions.timeout, settings.mount, site.pages, site.mining.half_life)
     )
-    # Views that were dated by a clock far ahead would make all others look long past.
-    latest = max(now_us(), int(trusted_now(settings.state_dir, store)) * SECOND_US) // DAY_US + 1
-    cursor = {day: revision for day, revision in cursor.items() if day <= latest}
-    if known and _can_extend(known, settings_hash, cursor):
-        # Another run may have gone further while this one waited for its turn.
-        cursor = {day: max(at, known.cursor.get(day, at)) for day, at in cursor.items()}
-    else:
-        known = None
-    read, timeout = Vocabulary(), settings.sessions.timeout
-    new = news = read_events(store, site.name, read, cursor, known.cursor if known else None)
-    if known and seen and seen != known.cursor and only_grew(seen, cursor):
-        news = read_events(store, site.name, read, cursor, seen)
-    pages = known.pages if known else Vocabulary()
-    new = _renumbered(
-        without_excluded(new, read, PageRules(site.pages, settings.mount)), read, pages
+    cursor = _without_future_days(cursor, settings, store)
+    if known is None or not _can_extend(known, settings_hash, cursor):
+        corpus = _recount(settings, site, store, cursor, settings_hash)
+        return CorpusUpdate(corpus, has_new_views=True, was_incremental=False)
+
+    # Another run may have gone further while this one waited for its turn.
+    cursor = {day: max(at, known.cursor.get(day, at)) for day, at in cursor.items()}
+    events, names = read_events(store, site.name, cursor, since=known.cursor)
+    unseen = events
+    if seen and seen != known.cursor and only_grew(seen, cursor):
+        unseen, _ = read_events(store, site.name, cursor, since=seen)
+    has_new_views = bool((unseen.kind <= event_kinds.LAST_VIEW_KIND).any())
+    events, pages = _prepared(events, names, known.pages, settings, site)
+    corpus = _extended(
+        replace(known, cursor=cursor, pages=pages), events, settings.sessions.timeout
     )
-    if len(pages) > OUTSIDE - site.crawl.max_pages:
+    return CorpusUpdate(corpus, has_new_views, was_incremental=True)
+
+
+def _without_future_days(cursor: Cursor, settings: Settings, store: Store) -> Cursor:
+    """Views that were dated by a clock far ahead would make all others look long past."""
+    trusted_us = int(trusted_now(settings.state_dir, store)) * SECOND_US
+    tomorrow = max(now_us(), trusted_us) // DAY_US + 1
+    return {day: revision for day, revision in cursor.items() if day <= tomorrow}
+
+
+def _can_extend(known: Corpus, settings_hash: str, cursor: Cursor) -> bool:
+    if known.settings_hash != settings_hash or not only_grew(known.cursor, cursor):
+        return False
+    is_recent = max(cursor, default=0) <= known.counts.epoch // DAY_US + _RECOUNT_DAYS
+    has_numbers_left = len(known.pages) < NO_PAGE // 2
+    return is_recent and has_numbers_left
+
+
+def _recount(
+    settings: Settings, site: Site, store: Store, cursor: Cursor, settings_hash: str
+) -> Corpus:
+    events, names = read_events(store, site.name, cursor)
+    events, pages = _prepared(events, names, Vocabulary(), settings, site)
+    owner = owners(events)
+    sessions, removed = split_sessions(events, owner, settings.sessions.timeout)
+    counts = UsageCounts.of(sessions, int(events.time.max(initial=0)), site.mining.half_life)
+    return Corpus(settings_hash, cursor, pages, events, owner, sessions, counts, removed)
+
+
+def _prepared(
+    events: Events, names: Vocabulary, pages: Vocabulary, settings: Settings, site: Site
+) -> tuple[Events, Vocabulary]:
+    """The events that count, renumbered from `names` to `pages`, and `pages` with any new names."""
+    events = without_excluded(events, names, PageRules(site.pages, settings.mount))
+    viewed = events.page[events.kind <= event_kinds.LAST_VIEW_KIND]
+    views = np.bincount(viewed, minlength=len(names)).tolist()
+    kept_names = []
+    for name, view_count in zip(names.names, views, strict=True):
+        if view_count or name in pages:
+            kept_names.append(name)
+        else:
+            kept_names.append(f"/?unviewed={crc32(name.encode()) % _UNVIEWED_STAND_INS}")
+    # Sorted, as the store's order follows the visitor keys, and so the secret.
+    pages = pages.extended(sorted(kept_names))
+    if len(pages) > NO_PAGE - site.crawl.max_pages:
         raise InputError(
             f"{site.name}: has {len(pages):,} different URLs, more than can be mined; "
             "use pages.exclude, or a shorter sessions.retention"
         )
-    if known:
-        has_new_views = bool((news.kind <= event_kinds.LAST_VIEW_KIND).any())
-        return Update(_extended(known, new, cursor, timeout), has_new_views, True)
-    owner = owners(new)
-    sessions, removed = split_sessions(new, owner, timeout)
-    counts = UsageCounts.of(sessions, int(new.time.max(initial=0)), site.mining.half_life)
-    corpus = Corpus(settings_hash, cursor, pages, new, owner, sessions, counts, removed)
-    return Update(corpus, True, False)
+    return replace(events, page=pages.numbers_of(kept_names)[events.page]), pages
 
 
-def _can_extend(known: Corpus, settings_hash: str, cursor: Cursor) -> bool:
-    # Fading is measured from an epoch, which a recount brings up to date each week at least.
-    is_recent = max(cursor, default=0) <= known.counts.epoch // DAY_US + 7
-    has_room = len(known.pages) < OUTSIDE // 2
-    return (
-        known.settings_hash == settings_hash
-        and only_grew(known.cursor, cursor)
-        and is_recent
-        and has_room
-    )
-
-
-def _renumbered(events: Events, read: Vocabulary, pages: Vocabulary) -> Events:
-    """From the numbers of `read` to those of `pages`, which gains the names that it lacks.
-
-    They come in alphabetical order, as the store's follows the visitor keys and so the secret.
-    URLs that nobody has viewed share a few stand-ins, so that probing cannot bloat the model.
-    """
-    views = np.bincount(events.page[events.kind <= event_kinds.LAST_VIEW_KIND], minlength=len(read))
-    names = [
-        name if count or name in pages else f"/?unviewed={crc32(name.encode()) % 64}"
-        for name, count in zip(read.names, views.tolist(), strict=True)
-    ]
-    numbers = {name: pages[name] for name in sorted(set(names))}
-    return replace(events, page=np.array([numbers[name] for name in names], np.int32)[events.page])
-
-
-def _extended(known: Corpus, new: Events, cursor: Cursor, timeout: int) -> Corpus:
+def _extended(known: Corpus, new: Events, timeout: int) -> Corpus:
     """Only the visitors with new events have their sessions made again."""
     if not len(new):
-        return replace(known, cursor=cursor)
+        return known
     events = Events.joined([known.events, new])
     owner = np.concatenate([known.owner, new.visitor])
-    near = _among(events.visitor, new.visitor)
-    before, owner[near] = owner[near], owners(events[near])
-    touched = np.concatenate([before, owner[near]])
+    # A cookie's second event moves its first from the address key to the cookie's own.
+    of_active_visitors = _is_among(events.visitor, new.visitor)
+    old_owners = owner[of_active_visitors]
+    owner[of_active_visitors] = owners(events[of_active_visitors])
+    changed_owners = np.concatenate([old_owners, owner[of_active_visitors]])
 
-    rows = _among(owner, touched)
+    rows = _is_among(owner, changed_owners)
     fresh, removed_now = split_sessions(events[rows], owner[rows], timeout)
-    rows = rows[: len(known.owner)]
-    _, removed_before = split_sessions(known.events[rows], known.owner[rows], timeout)
+    old_rows = rows[: len(known.owner)]
+    _, removed_before = split_sessions(known.events[old_rows], known.owner[old_rows], timeout)
     removed = Counter(known.removed)
     removed.update(removed_now)
     removed.subtract(removed_before)
 
-    stale = _among(known.sessions.visitor, touched)
-    # A browser counts once, so the sessions of its other cookies are recounted with these.
-    browsers = np.concatenate([known.sessions.browser[stale], fresh.browser])
-    others = known.sessions[_among(known.sessions.browser, browsers) & ~stale]
-    counts = known.counts.replacing(
-        Sessions.joined([known.sessions[stale], others]), Sessions.joined([fresh, others])
-    )
-    sessions = Sessions.joined([known.sessions[~stale], fresh])
-    return Corpus(
-        known.settings_hash, cursor, known.pages, events, owner, sessions, counts, {**removed}
+    is_stale = _is_among(known.sessions.visitor, changed_owners)
+    return replace(
+        known,
+        events=events,
+        owner=owner,
+        counts=_recounted(known, is_stale, fresh),
+        sessions=Sessions.joined([known.sessions[~is_stale], fresh]),
+        removed=dict(removed),
     )
 
 
-def _among(keys: Ints, wanted: Ints) -> Flags:
+def _recounted(known: Corpus, is_stale: Flags, fresh: Sessions) -> UsageCounts:
+    """A browser counts once, so the sessions of its other cookies are recounted with these."""
+    stale = known.sessions[is_stale]
+    browsers = np.concatenate([stale.browser, fresh.browser])
+    others = known.sessions[_is_among(known.sessions.browser, browsers) & ~is_stale]
+    return known.counts.replacing(
+        Sessions.joined([stale, others]), Sessions.joined([fresh, others])
+    )
+
+
+def _is_among(keys: Ints, wanted: Ints) -> Flags:
     """np.isin for hashed keys: their low bits rule most of them out without a sort."""
-    mask = (1 << 22) - 1
-    possible = np.zeros(mask + 1, dtype=bool)
-    possible[wanted & mask] = True
-    found = possible[keys & mask]
+    mask = (1 << _FILTER_BITS) - 1
+    may_be_wanted = np.zeros(mask + 1, dtype=bool)
+    may_be_wanted[wanted & mask] = True
+    found = may_be_wanted[keys & mask]
     found[found] = np.isin(keys[found], wanted)
     return found

@@ -4,82 +4,102 @@ A large one is not rewritten for a small change: the next run reads that change 
 """
 
 import json
-from contextlib import suppress
+from dataclasses import fields
+from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
+from ..arrays import Floats, Ints
 from ..config import Settings, Site
 from ..ranking.usage_counts import CountTable, UsageCounts
 from ..sessions import Cursor, Events, Sessions, Vocabulary
 from ..store import Revision, Store
-from .corpus import Corpus, Update, update_corpus
+from .corpus import Corpus, CorpusUpdate, update_corpus
 from .corpus_file import read_corpus_file, write_corpus_file
 from .erasure import CORPUS_FILE
 
 _SEEN_FILE = f"{CORPUS_FILE}.seen"
-_ALWAYS_REWRITTEN_BELOW = 100_000  # events
+# Writing this many events takes a few milliseconds. Above that, the cache must have grown by 3%.
+_ALWAYS_REWRITTEN_BELOW = 100_000
 _REWRITTEN_AFTER_GROWTH = 1.03
+
+T = TypeVar("T", Events, Sessions, CountTable)
 
 
 def current_corpus(settings: Settings, site: Site, store: Store) -> Corpus:
     """For commands that only look: uses the miner's cache, and leaves it as it is."""
-    cursor, known = store.revisions().get(site.name, {}), load_corpus(settings.site_dir(site.name))
+    cursor = store.revisions().get(site.name, {})
+    known = load_corpus(settings.site_dir(site.name))
     return update_corpus(settings, site, store, cursor, known).corpus
 
 
-def remember(update: Update, known: Corpus | None, site_dir: Path) -> None:
+def save_corpus(update: CorpusUpdate, known: Corpus | None, site_dir: Path) -> None:
     corpus = update.corpus
     if known is None or not update.was_incremental or _has_outgrown(corpus, known):
-        _save(corpus, site_dir)
+        _write(corpus, site_dir)
     (site_dir / _SEEN_FILE).write_text(json.dumps(list(corpus.cursor.items())))
 
 
 def last_seen(site_dir: Path) -> Cursor | None:
     """How far the last run read, which may be further than the saved corpus goes."""
-    with suppress(OSError, ValueError, TypeError):
-        return _cursor(json.loads((site_dir / _SEEN_FILE).read_text()))
-    return None
+    try:
+        return _cursor_from(json.loads((site_dir / _SEEN_FILE).read_text()))
+    except (OSError, ValueError, TypeError):
+        return None
 
 
 def load_corpus(site_dir: Path) -> Corpus | None:
-    if (stored := read_corpus_file(site_dir)) is None:
+    stored = read_corpus_file(site_dir)
+    if stored is None:
         return None
-    header, arrays = stored
-    epoch, half_life = header["fading"]
-    tables = map(CountTable, arrays[11::3], arrays[12::3], arrays[13::3])
+    header, listed = stored
+    arrays = iter(listed)  # In the order in which `_write` gives them.
+
+    def take(kind: type[T]) -> T:
+        return kind(*islice(arrays, len(fields(kind))))
+
+    events = take(Events)
+    owner = next(arrays)
+    sessions = take(Sessions)
+    tables = [take(CountTable) for _ in range(header["tables"])]
     return Corpus(
-        settings_hash=header["recipe"],
-        cursor=_cursor(header["cursor"]),
+        settings_hash=header["settings_hash"],
+        cursor=_cursor_from(header["cursor"]),
         pages=Vocabulary(header["pages"]),
-        events=Events(*arrays[:5]),
-        owner=arrays[5],
-        sessions=Sessions(*arrays[6:11]),
-        counts=UsageCounts(epoch, half_life, *tables),
+        events=events,
+        owner=owner,
+        sessions=sessions,
+        counts=UsageCounts(header["epoch"], header["half_life"], *tables),
         removed=header["removed"],
     )
 
 
 def _has_outgrown(corpus: Corpus, known: Corpus) -> bool:
-    growth = _REWRITTEN_AFTER_GROWTH if len(known.events) >= _ALWAYS_REWRITTEN_BELOW else 1
-    return len(corpus.events) > growth * len(known.events)
+    if len(known.events) < _ALWAYS_REWRITTEN_BELOW:
+        return len(corpus.events) > len(known.events)
+    return len(corpus.events) > _REWRITTEN_AFTER_GROWTH * len(known.events)
 
 
-def _save(corpus: Corpus, site_dir: Path) -> None:
-    sessions, counts = corpus.sessions, corpus.counts
-    arrays = [
+def _write(corpus: Corpus, site_dir: Path) -> None:
+    tables = corpus.counts.tables()
+    arrays: list[Ints | Floats] = [
         *corpus.events.columns(),
         corpus.owner,
-        *sessions.columns(),
-        *(array for table in counts.tables() for array in table.columns()),
+        *corpus.sessions.columns(),
     ]
+    for table in tables:
+        arrays += table.columns()
     header = {
-        "recipe": corpus.settings_hash,
+        "settings_hash": corpus.settings_hash,
         "cursor": list(corpus.cursor.items()),
         "pages": corpus.pages.names,
-        "fading": (counts.epoch, counts.half_life),
+        "epoch": corpus.counts.epoch,
+        "half_life": corpus.counts.half_life,
+        "tables": len(tables),
         "removed": corpus.removed,
     }
     write_corpus_file(site_dir, header, arrays)
 
 
-def _cursor(pairs: list[tuple[int, list[int]]]) -> Cursor:
+def _cursor_from(pairs: list[tuple[int, list[int]]]) -> Cursor:
     return {day: Revision(*revision) for day, revision in pairs}

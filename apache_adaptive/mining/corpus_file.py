@@ -14,11 +14,14 @@ from ..system.disk import has_room
 from ..system.files import replacing
 from .erasure import CORPUS_FILE
 
-FORMAT = 2
+FORMAT = 3
 
 _FIRST_LINE = json.dumps({"format": FORMAT}).encode() + b"\n"
-_FORMAT_1_START = b'{"format": 1,'
-_ALIGNMENT, _CHECKSUM_BYTES = 8, 4
+# An earlier release's cache is not damaged. It is only made again.
+_OLDER_STARTS = (b'{"format": 1,', b'{"format": 2}')
+# Each array starts at a multiple of this, so that it can be used where it lies.
+_ALIGNMENT = 8
+_CHECKSUM_BYTES = 4
 
 
 def write_corpus_file(site_dir: Path, header: dict[str, Any], arrays: Sequence[Any]) -> None:
@@ -37,7 +40,8 @@ def write_corpus_file(site_dir: Path, header: dict[str, Any], arrays: Sequence[A
         stream.write(start)
         checksum = crc32(start)
         for array in arrays:
-            for part in (bytes(-stream.tell() % _ALIGNMENT), np.ascontiguousarray(array).data):
+            padding = bytes(-stream.tell() % _ALIGNMENT)
+            for part in (padding, np.ascontiguousarray(array).data):
                 stream.write(part)
                 checksum = crc32(part, checksum)
         stream.write(checksum.to_bytes(_CHECKSUM_BYTES))
@@ -49,7 +53,8 @@ def read_corpus_file(site_dir: Path) -> tuple[dict[str, Any], list[Any]] | None:
     if content is None or not _is_whole(content):
         return None
     content.seek(len(_FIRST_LINE))
-    header, arrays = json.loads(content.readline()), []
+    header = json.loads(content.readline())
+    arrays = []
     offset = content.tell()
     for kind, length in header["arrays"]:
         offset += -offset % _ALIGNMENT
@@ -59,9 +64,10 @@ def read_corpus_file(site_dir: Path) -> tuple[dict[str, Any], list[Any]] | None:
 
 
 def corpus_is_damaged(site_dir: Path) -> bool:
-    if (content := _mapped(site_dir)) is None:
+    content = _mapped(site_dir)
+    if content is None:
         return (site_dir / CORPUS_FILE).exists()
-    return not (_is_whole(content) or content[: len(_FORMAT_1_START)] == _FORMAT_1_START)
+    return not (_is_whole(content) or content[: len(_FIRST_LINE)].startswith(_OLDER_STARTS))
 
 
 def _mapped(site_dir: Path) -> mmap.mmap | None:

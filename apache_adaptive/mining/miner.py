@@ -2,25 +2,27 @@
 
 import time
 from dataclasses import dataclass
-from hashlib import blake2b
+from typing import NamedTuple
 
-from ..config import Settings, Site
+from ..config import Settings, Site, digest_of
 from ..errors import SnapshotError
 from ..profiles.description import describe, path_as_title
-from ..profiles.fitting import fit_profiles
+from ..profiles.fitting import ProfileFit, fit_profiles
 from ..profiles.profile import Profiles
 from ..profiles.similarity_choice import choose_similarity, page_similarity
-from ..ranking.site_structure import structure_of, structure_version
+from ..ranking.signals import SIGNAL_NAMES
+from ..ranking.site_structure import SiteStructure, structure_of, structure_version
 from ..ranking.training import TrainingData
+from ..ranking.weights import weights_by_name
 from ..sessions import Cursor
 from ..snapshots.usage import FORMAT, UsageManifest, UsageSnapshot, UsageSnapshots
 from ..snapshots.visibility import Visibility, current_visibility
 from ..store import Store
-from .corpus import Update, update_corpus
-from .corpus_cache import last_seen, load_corpus, remember
+from .corpus import CorpusUpdate, update_corpus
+from .corpus_cache import last_seen, load_corpus, save_corpus
 from .status import run_lock
 
-# The weights are fitted again when the number of sessions has changed by this factor.
+# The weights are fitted again when the number of sessions has grown by this factor.
 _REFIT_GROWTH = 1.2
 
 
@@ -28,11 +30,11 @@ _REFIT_GROWTH = 1.2
 class MiningOptions:
     """
     full: ignore the cache and the previous medoids.
-    routine: publish only if something has changed.
+    only_if_changed: publish nothing if the last snapshot is up to date.
     """
 
     full: bool = False
-    routine: bool = False
+    only_if_changed: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,107 +52,141 @@ class MiningResult:
     total_seconds: float
 
 
-def mine(settings: Settings, site: Site, store: Store, plan: MiningOptions) -> MiningResult:
+class _NewSnapshot(NamedTuple):
+    snapshot: UsageSnapshot
+    was_warm: bool
+    clustering_seconds: float
+
+
+def mine(settings: Settings, site: Site, store: Store, options: MiningOptions) -> MiningResult:
     started = time.perf_counter()
     folder = settings.site_dir(site.name)
+    snapshots = UsageSnapshots(folder)
     with run_lock(settings, site):
         cursor = store.revisions().get(site.name, {})
-        known = None if plan.full else load_corpus(folder)
+        known = None if options.full else load_corpus(folder)
         update = update_corpus(settings, site, store, cursor, known, last_seen(folder))
         visibility = current_visibility(settings, site)
-        snapshots = UsageSnapshots(folder)
-        manifest = previous = _previous(snapshots)
-        inputs = (site.mining, update.corpus.settings_hash, FORMAT)
-        settings_hash = blake2b(repr(inputs).encode(), digest_size=8).hexdigest()
-        is_current = previous and (previous.settings_hash, previous.site_version) == (
-            settings_hash,
-            structure_version(visibility),
-        )
-        seconds, warm = 0.0, True
-        if update.has_new_views or not (plan.routine and is_current and snapshots.is_sound()):
-            snapshot, seconds, warm = _learn(
-                site, update, visibility, previous, settings_hash, plan.full
-            )
+        previous = _previous_manifest(snapshots)
+        run = _Run(site, update, visibility, previous)
+        if previous and options.only_if_changed and run.changes_nothing() and snapshots.is_sound():
+            manifest, was_warm, clustering_seconds = previous, True, 0.0
+        else:
+            snapshot, was_warm, clustering_seconds = run.build(options.full)
             snapshots.publish(snapshot)
             manifest = snapshot.manifest
-        remember(update, known, folder)
-    assert manifest is not None
+        save_corpus(update, known, folder)
+    problem = None
+    if visibility.snapshot and site.origin:
+        problem = visibility.snapshot.manifest.problem
     return MiningResult(
         site=site.name,
         manifest=manifest,
         cursor=cursor,
         published=manifest is not previous,
-        incremental=warm and update.was_incremental,
-        public_pages=int(visibility.shown.sum()),
-        problem=visibility.snapshot.manifest.problem
-        if visibility.snapshot and site.origin
-        else None,
-        clustering_seconds=seconds,
+        incremental=was_warm and update.was_incremental,
+        public_pages=visibility.shown_count,
+        problem=problem,
+        clustering_seconds=clustering_seconds,
         total_seconds=time.perf_counter() - started,
     )
 
 
-def _learn(
-    site: Site,
-    update: Update,
-    visibility: Visibility,
-    previous: UsageManifest | None,
-    settings_hash: str,
-    full: bool,
-) -> tuple[UsageSnapshot, float, bool]:
-    corpus, settings = update.corpus, site.mining
-    sessions, counts, structure = (
-        corpus.sessions,
-        corpus.counts,
-        structure_of(corpus.pages, site, visibility),
-    )
-    before = previous.profiles if previous else Profiles()
-    continued = (
-        previous if previous and previous.settings_hash == settings_hash and not full else None
-    )
-    settled = (
-        continued
-        if continued
-        and update.was_incremental
-        and len(sessions) <= _REFIT_GROWTH * continued.fitted_on
-        else None
-    )
+class _Run:
+    """Builds a snapshot, taking over from the previous one what still holds."""
 
-    started = time.perf_counter()
-    covisits = counts.later.matrix(len(structure.pages))
-    kind = (
-        before.similarity
-        if settled
-        else choose_similarity(settings.similarity, structure.tree, covisits)
-    )
-    warm = continued is not None and kind == before.similarity
-    similarity = page_similarity(kind, structure.tree, covisits)
-    fit = fit_profiles(sessions, corpus.pages, similarity, settings, before, warm)
-    seconds = time.perf_counter() - started
+    def __init__(
+        self,
+        site: Site,
+        update: CorpusUpdate,
+        visibility: Visibility,
+        previous: UsageManifest | None,
+    ) -> None:
+        self._site = site
+        self._update = update
+        self._corpus = update.corpus
+        self._visibility = visibility
+        self._site_version = structure_version(visibility)
+        self._settings_hash = digest_of(
+            (site.mining, self._corpus.settings_hash, FORMAT, SIGNAL_NAMES)
+        )
+        # Profile ids carry over whatever has changed. All else needs the same settings.
+        self._old_profiles = previous.profiles if previous else Profiles()
+        self._compatible = None
+        if previous and previous.settings_hash == self._settings_hash:
+            self._compatible = previous
 
-    training = TrainingData(sessions, counts, fit, structure, settings)
-    title_of = visibility.title_of if site.origin and visibility.pages.names else path_as_title
-    manifest = UsageManifest(
-        made=time.time(),
-        newest_view=int(corpus.events.time.max(initial=0)),
-        sessions=len(sessions),
-        profiles=describe(fit, corpus.pages.names, structure.tree, title_of, kind, before.next_id),
-        weights=settled.weights if settled else tuple(map(tuple, training.weights().tolist())),
-        fitted_on=settled.fitted_on if settled else len(sessions),
-        settings_hash=settings_hash,
-        site_version=structure_version(visibility),
-    )
-    model, visitors = training.model(), counts.visitors(len(corpus.pages))
-    # The model has no use for a URL that only robots have asked for.
+    def changes_nothing(self) -> bool:
+        if self._compatible is None or self._update.has_new_views:
+            return False
+        return self._compatible.site_version == self._site_version
+
+    def build(self, full: bool) -> _NewSnapshot:
+        corpus = self._corpus
+        structure = structure_of(corpus.pages, self._site, self._visibility)
+        continued = None if full else self._compatible
+        settled = continued if continued and self._is_little_changed(continued) else None
+
+        started = time.perf_counter()
+        similarity, fit = self._cluster(
+            structure, may_continue=bool(continued), is_settled=bool(settled)
+        )
+        clustering_seconds = time.perf_counter() - started
+
+        training = TrainingData(corpus.sessions, corpus.counts, fit, structure, self._site.mining)
+        if settled:
+            weights, fitted_on = settled.weights, settled.fitted_on
+        else:
+            weights, fitted_on = weights_by_name(training.weights()), len(corpus.sessions)
+        manifest = UsageManifest(
+            made=time.time(),
+            newest_view=int(corpus.events.time.max(initial=0)),
+            sessions=len(corpus.sessions),
+            profiles=self._describe(fit, structure, similarity),
+            weights=weights,
+            fitted_on=fitted_on,
+            settings_hash=self._settings_hash,
+            site_version=self._site_version,
+        )
+        snapshot = _snapshot_of(manifest, training)
+        return _NewSnapshot(snapshot, fit.was_warm, clustering_seconds)
+
+    def _is_little_changed(self, previous: UsageManifest) -> bool:
+        """If so, the choice of similarity and the weights are kept."""
+        has_grown = len(self._corpus.sessions) > _REFIT_GROWTH * previous.fitted_on
+        return self._update.was_incremental and not has_grown
+
+    def _cluster(
+        self, structure: SiteStructure, may_continue: bool, is_settled: bool
+    ) -> tuple[str, ProfileFit]:
+        """The name of the similarity that was used, and the profiles."""
+        corpus, settings, old = self._corpus, self._site.mining, self._old_profiles
+        covisits = corpus.counts.covisits(len(structure.pages))
+        name = old.similarity
+        if not is_settled:
+            name = choose_similarity(settings.similarity, structure.tree, covisits)
+        similarity = page_similarity(name, structure.tree, covisits)
+        warm = may_continue and name == old.similarity
+        return name, fit_profiles(corpus.sessions, structure.pages, similarity, settings, old, warm)
+
+    def _describe(self, fit: ProfileFit, structure: SiteStructure, similarity: str) -> Profiles:
+        is_crawled = self._site.origin and self._visibility.pages.names
+        title_of = self._visibility.title_of if is_crawled else path_as_title
+        next_id = self._old_profiles.next_id
+        return describe(fit, structure.pages.names, structure.tree, title_of, similarity, next_id)
+
+
+def _snapshot_of(manifest: UsageManifest, training: TrainingData) -> UsageSnapshot:
+    pages = training.structure.pages
+    model = training.model()
+    visitors = training.counts.visitors(len(pages))
+    # The model has no use for a URL that only robots have asked for, so its name is left out.
     is_page = (model.public | (visitors > 0)).tolist()
-    names = [
-        name if wanted else "" for name, wanted in zip(corpus.pages.names, is_page, strict=True)
-    ]
-    snapshot = UsageSnapshot(manifest, names, model, visitors)
-    return snapshot, seconds, fit.was_warm
+    names = [name if kept else "" for name, kept in zip(pages.names, is_page, strict=True)]
+    return UsageSnapshot(manifest, names, model, visitors)
 
 
-def _previous(snapshots: UsageSnapshots) -> UsageManifest | None:
+def _previous_manifest(snapshots: UsageSnapshots) -> UsageManifest | None:
     try:
         return snapshots.latest_manifest()
     except SnapshotError:

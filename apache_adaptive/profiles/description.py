@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Sparse, largest, sparse_matrix
+from ..arrays import Sparse, largest
 from ..clustering import separation
 from .fitting import ProfileFit
 from .profile import Prefix, Profile, Profiles
@@ -14,13 +14,6 @@ from .url_tree import UrlTree
 _PREFIXES = 6
 _LEAST_DEGREE = 0.05
 _LABEL_PART = 44
-
-
-def page_counts(sets: Sparse, profile: Ints, weights: Floats, count: int) -> Sparse:
-    """(audiences, pages): the summed weight of the sets that have each page."""
-    rows = np.flatnonzero(profile >= 0)
-    members = sparse_matrix((weights[rows], (profile[rows], rows)), (count, len(profile)))
-    return members @ sets
 
 
 def describe(
@@ -33,7 +26,7 @@ def describe(
 ) -> Profiles:
     """`title_of` gives None for a page that a label must not name. Largest profile first."""
     count, copies = len(fit.ids), fit.per_set()
-    visits = page_counts(fit.space.sets, fit.of_set, copies, count)
+    visits = fit.page_counts(copies)
     apart = separation(fit.space, fit.of_set, count, copies)
     medoids, inter = fit.medoid_sets, apart.inter
     labels = label_all(visits, names, title_of)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats, Ints, Sparse, bounds_of
+from ..arrays import Floats, Ints, Sparse, bounds_of, sparse_matrix
 from ..clustering import Clustering, Options, fit
 from ..config import MiningSettings
 from ..sessions import Sessions, Vocabulary
@@ -43,6 +43,13 @@ class ProfileFit:
     def per_set(self, weights: Floats | None = None) -> Floats:
         """Sums over the copies of each distinct session; without weights, their number."""
         return np.bincount(self.set_of_session, weights, len(self.space)).astype(np.float64)
+
+    def page_counts(self, set_weights: Floats) -> Sparse:
+        """(profiles, pages): the summed weight of each profile's sets that have the page."""
+        rows = np.flatnonzero(self.of_set >= 0)
+        shape = (len(self.ids), len(self.of_set))
+        members = sparse_matrix((set_weights[rows], (self.of_set[rows], rows)), shape)
+        return members @ self.space.sets
 
     @property
     def medoid_sets(self) -> Sparse:

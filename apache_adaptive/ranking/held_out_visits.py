@@ -1,4 +1,4 @@
-"""Held-out visits as questions with known answers, for training and for evaluation."""
+"""Real visits as questions with known answers, for fitting weights and for evaluation."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,14 +7,15 @@ import numpy as np
 
 from ..arrays import Ints, run_starts
 from ..sessions import Sessions
-from .features import Visit
+from .lookups import Visit
 
-_MOST_VISITS = 30
+# No signal looks further back than this.
+_MOST_EARLIER_VISITS = 30
 
 
 @dataclass(frozen=True)
 class HeldOutVisit:
-    """`wanted` holds the new pages that the visitor went on to, in order."""
+    """`visit` is what was known. `wanted` holds the new pages that came after it, in order."""
 
     session: int
     visit: Visit
@@ -25,22 +26,22 @@ def cut_visits(sessions: Sessions, rows: Ints, rng: np.random.Generator) -> Iter
     """Each visit with two or more pages, cut at random before a page that it has not yet seen."""
     for row in rows[sessions.length[rows] > 1].tolist():
         pages = sessions.pages_of(row)
-        new = list(dict.fromkeys(pages))
-        if len(new) > 1:
-            cut = int(rng.integers(1, len(new)))
-            yield HeldOutVisit(
-                row, Visit(pages[: pages.index(new[cut])], _history(sessions, row)), new[cut:]
-            )
+        distinct = list(dict.fromkeys(pages))
+        if len(distinct) > 1:
+            wanted = distinct[int(rng.integers(1, len(distinct))) :]
+            known = pages[: pages.index(wanted[0])]
+            yield HeldOutVisit(row, Visit(known, _earlier_visits(sessions, row)), wanted)
 
 
 def arrivals(sessions: Sessions, rows: Ints) -> Iterator[HeldOutVisit]:
     """Each visit by a known visitor, before its first page."""
-    for row in rows[~run_starts(sessions.visitor)[rows]].tolist():
-        yield HeldOutVisit(
-            row, Visit([], _history(sessions, row)), list(dict.fromkeys(sessions.pages_of(row)))
-        )
+    is_first_visit = run_starts(sessions.visitor)
+    for row in rows[~is_first_visit[rows]].tolist():
+        wanted = list(dict.fromkeys(sessions.pages_of(row)))
+        yield HeldOutVisit(row, Visit([], _earlier_visits(sessions, row)), wanted)
 
 
-def _history(sessions: Sessions, row: int) -> list[list[int]]:
-    nearby = range(max(0, row - _MOST_VISITS), row)
-    return [sessions.pages_of(at) for at in nearby if sessions.visitor[at] == sessions.visitor[row]]
+def _earlier_visits(sessions: Sessions, row: int) -> list[list[int]]:
+    visitor = sessions.visitor[row]
+    nearby = range(max(0, row - _MOST_EARLIER_VISITS), row)
+    return [sessions.pages_of(other) for other in nearby if sessions.visitor[other] == visitor]

@@ -14,13 +14,17 @@ from ..config import Site
 from ..memo import Memo
 from ..snapshots.usage import UsageSnapshot
 from ..snapshots.visibility import Visibility
-from .features import Visit
-from .ranker import PROFILE_ONLY_WEIGHTS, RankedPage, Ranker, Reason
+from .lookups import Visit
+from .ranker import RankedPage, Ranker
+from .signals import Reason
+from .weights import PROFILE_ONLY_WEIGHTS, weights_from_names
 
-_REMEMBERED_VISITS = 4096
+_CACHED_VISITS = 4096
 
 
 class Suggestion(NamedTuple):
+    """`reason` is the sentence that the visitor reads, and `kind` says which one it is."""
+
     path: str
     title: str
     snippet: str
@@ -29,30 +33,42 @@ class Suggestion(NamedTuple):
     score: float
 
 
+class _PageText(NamedTuple):
+    title: str
+    snippet: str
+
+
 class Recommender:
     """One usage snapshot, limited to the pages that may be shown unless it is `unchecked`."""
 
     def __init__(
         self, snapshot: UsageSnapshot, visibility: Visibility, site: Site, unchecked: bool = False
     ) -> None:
-        self.snapshot, self.visibility, self.rules = snapshot, visibility, visibility.rules
+        self.snapshot = snapshot
+        self.visibility = visibility
+        self.rules = visibility.rules
         self._words = site.appearance.words
         self._phrases = {reason: getattr(self._words, f"reason_{reason}") for reason in Reason}
-        self._public_only, self._least_visitors = not unchecked, site.pages.min_visitors
+        self._public_only = not unchecked
+        self._min_visitors = site.pages.min_visitors
         self._numbers = snapshot.numbers
-        # Remembered answers share one copy.
-        self._texts = Memo(partial(_title_and_snippet, snapshot, visibility))
+        # Cached answers share one copy of each text.
+        self._texts = Memo(partial(_text_of, snapshot, visibility))
+
         model = replace(snapshot.model, public=_shown_in(snapshot, visibility))
         self._is_public = model.public.data
-        is_blend = site.suggestions.method == "blend"
-        self._ranker = Ranker(model, snapshot.weights if is_blend else PROFILE_ONLY_WEIGHTS)
-        pinned = (self.rules.name_of_text(path) or "" for path in site.suggestions.pin)
-        self._pinned = self._known([name for name in dict.fromkeys(pinned) if self.shows(name)])
+        weights = PROFILE_ONLY_WEIGHTS
+        if site.suggestions.method == "blend":
+            weights = weights_from_names(snapshot.manifest.weights)
+        self._ranker = Ranker(model, weights)
+
+        pinned = dict.fromkeys(map(self.rules.name_of_text, site.suggestions.pin))
+        self._pinned = self._numbers_of([name for name in pinned if name and self.shows(name)])
         # Most visits are one page long, and many are alike. The key is the whole visit, so an
-        # answer is only ever reused for exactly the same history. A cycle would keep the
-        # snapshot in memory after the next one has come.
+        # answer is only ever reused for exactly the same history. The proxy avoids a cycle, which
+        # would keep the snapshot in memory after the next one has come.
         suggest = partial(Recommender._suggest, weakref.proxy(self))
-        self._remembered = lru_cache(_REMEMBERED_VISITS)(suggest)
+        self._cached_suggest = lru_cache(_CACHED_VISITS)(suggest)
 
     def shows(self, name: str) -> bool:
         """Whether it can be suggested: it may be shown, and the miner knows of it."""
@@ -62,52 +78,52 @@ class Recommender:
         self, current: Sequence[str], history: Sequence[Sequence[str]], limit: int
     ) -> tuple[Suggestion, ...]:
         """`history` holds earlier visits, oldest first. Unknown pages are passed over."""
-        visit = Visit(self._known(current), tuple(filter(None, map(self._known, history))))
-        return self._remembered(visit, limit)
+        earlier_visits = tuple(filter(None, map(self._numbers_of, history)))
+        return self._cached_suggest(Visit(self._numbers_of(current), earlier_visits), limit)
 
     def _suggest(self, visit: Visit, limit: int) -> tuple[Suggestion, ...]:
         pinned = [page for page in self._pinned if page not in visit.current][:limit]
         ranked = self._ranker.rank(visit, limit - len(pinned), self._public_only, pinned)
-        top = ranked[0].score if ranked else 0.0
-        here = self._title(visit.current[-1]) if visit.current else ""
-        alone = len(visit.current) == 1 and not visit.history
-        return tuple(
-            self._advice(suggestion, here, alone)
-            for suggestion in (*(RankedPage(page, top, Reason.PINNED) for page in pinned), *ranked)
-        )
+        top_score = ranked[0].score if ranked else 0.0
+        pages = [RankedPage(page, top_score, Reason.PINNED) for page in pinned] + ranked
+        current_title = self._title(visit.current[-1]) if visit.current else ""
+        is_only_page = len(visit.current) == 1 and not visit.history
+        return tuple(self._describe(page, current_title, is_only_page) for page in pages)
 
-    def _known(self, names: Sequence[str]) -> tuple[int, ...]:
+    def _numbers_of(self, names: Sequence[str]) -> tuple[int, ...]:
         numbers = self._numbers
         return tuple([numbers[name] for name in names if name in numbers])
 
     def _title(self, page: int) -> str:
         if self._is_public[page]:
-            return self._texts[page][0]
-        return self._words.unnamed_page if self._public_only else self.snapshot.names[page]
+            return self._texts[page].title
+        if self._public_only:
+            return self._words.unnamed_page
+        return self.snapshot.names[page]
 
-    def _advice(self, suggestion: RankedPage, here: str, alone: bool) -> Suggestion:
-        page, score, kind = suggestion
-        name, (title, snippet) = self.snapshot.names[page], self._texts[page]
-        if kind is Reason.POPULAR and self.snapshot.visitors[page] < self._least_visitors:
+    def _describe(self, ranked: RankedPage, current_title: str, is_only_page: bool) -> Suggestion:
+        page, score, kind = ranked
+        if kind is Reason.POPULAR and self.snapshot.visitors[page] < self._min_visitors:
             kind = Reason.EXPLORE
         phrase = self._phrases[kind]
-        if kind is Reason.TOGETHER and alone:
+        if kind is Reason.TOGETHER and is_only_page:
             phrase = self._words.reason_together_page
-        return Suggestion(name, title, snippet, phrase.replace("{page}", here), kind, score)
+        title, snippet = self._texts[page]
+        reason = phrase.replace("{page}", current_title)
+        return Suggestion(self.snapshot.names[page], title, snippet, reason, kind, score)
 
 
 def _shown_in(snapshot: UsageSnapshot, visibility: Visibility) -> Flags:
-    """For each of the snapshot's pages."""
-    names, unknown = visibility.pages.names, len(snapshot.names)
+    """For each of the snapshot's pages, whether it may be shown."""
+    names = visibility.pages.names
+    unknown = len(snapshot.names)  # A spare place, for pages that the miner has not seen yet.
     numbers = np.fromiter(map(snapshot.numbers.get, names, repeat(unknown)), np.int64, len(names))
     shown = np.zeros(unknown + 1, dtype=bool)
     shown[numbers] = visibility.shown
     return shown[:unknown]
 
 
-def _title_and_snippet(
-    snapshot: UsageSnapshot, visibility: Visibility, page: int
-) -> tuple[str, str]:
+def _text_of(snapshot: UsageSnapshot, visibility: Visibility, page: int) -> _PageText:
     """A page that may not be shown has only its name."""
     name = snapshot.names[page]
-    return visibility.title_of(name) or name, visibility.snippet_of(name)
+    return _PageText(visibility.title_of(name) or name, visibility.snippet_of(name))

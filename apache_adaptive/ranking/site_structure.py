@@ -1,4 +1,4 @@
-"""What the miner takes from the site snapshot."""
+"""What the ranking model takes from the site snapshot: the public pages and their links."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,8 +17,9 @@ from ..snapshots.visibility import Visibility
 
 @dataclass(frozen=True)
 class SiteStructure:
-    """What the site is like, whoever visits it. `links` is indexed like `public`.
-
+    """
+    pages: the visited URLs, and after them the public pages that nobody has visited.
+    links: (public, public), 1 where one links to another.
     min_visitors: how many a page needs to be popular, and a reason to speak of them.
     """
 
@@ -30,19 +31,20 @@ class SiteStructure:
 
     @cached_property
     def public_numbers(self) -> Ints:
-        return np.array([self.pages[name] for name in self.public.names], dtype=np.int64)
+        return self.pages.numbers_of(self.public.names)
 
 
 def structure_of(
-    pages: Vocabulary, site: Site, visibility: Visibility | None = None
+    visited: Vocabulary, site: Site, visibility: Visibility | None = None
 ) -> SiteStructure:
     """Without `visibility`, it is that of the visited URLs alone."""
-    public, links = PublicPages(), sparse_matrix((0, 0))
-    if visibility and visibility.snapshot and (shown := visibility.shown_positions()):
-        public, links = visibility.pages.only(shown), link_matrix(visibility.snapshot)
-        links = links[shown][:, shown]
-    for name in public.names:
-        pages[name]  # Numbers the public pages that nobody has visited yet.
+    public = PublicPages()
+    links = sparse_matrix((0, 0))
+    if visibility and visibility.snapshot and visibility.shown.any():
+        shown = visibility.shown_positions()
+        public = visibility.pages.only(shown)
+        links = link_matrix(visibility.snapshot)[shown][:, shown]
+    pages = visited.extended(public.names)
     return SiteStructure(pages, UrlTree(pages.names), public, links, site.pages.min_visitors)
 
 
@@ -57,6 +59,8 @@ def structure_version(visibility: Visibility) -> str:
 
 def link_matrix(snapshot: SiteSnapshot) -> Sparse:
     """(pages, pages): 1 where one links to another."""
-    (bounds, targets), ids = snapshot.links(), list(snapshot.pages.ids)
-    shape = (len(ids), max(targets.max(initial=0), *ids, 0) + 1)
-    return sparse_matrix((np.ones(len(targets)), targets, bounds), shape)[:, ids]
+    bounds, targets = snapshot.links()
+    ids = list(snapshot.pages.ids)
+    highest_id = max(targets.max(initial=0), max(ids, default=0))
+    by_id = sparse_matrix((np.ones(len(targets)), targets, bounds), (len(ids), highest_id + 1))
+    return by_id[:, ids]

@@ -1,11 +1,11 @@
-"""From sessions to a model: similarity, audiences, lists and weights."""
+"""From sessions to a ranking model and its weights."""
 
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 
-from ..arrays import Flags, Floats
+from ..arrays import Flags, Floats, Ints
 from ..config import MiningSettings
 from ..profiles.fitting import ProfileFit, fit_profiles
 from ..profiles.profile import Profiles
@@ -14,14 +14,20 @@ from ..sessions import Sessions
 from ..snapshots.ranking_model import RankingModel
 from .building import build_model
 from .held_out_visits import arrivals, cut_visits
-from .ranker import BUILT_IN_WEIGHTS
+from .model_inputs import ModelInputs
 from .site_structure import SiteStructure
 from .usage_counts import UsageCounts
 from .weight_fitting import fit_weights
+from .weights import BUILT_IN_WEIGHTS
 
-_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.3, 16_000
-_CASES_PER_KIND, _CASES_PER_BROWSER = 8000, 20
-# With fewer, the weights would follow the habits of one or two people.
+# The weights are fitted on this share of the sessions, the latest.
+_HELD_OUT_SHARE = 0.3
+# These bound the time that fitting takes.
+_MOST_HELD_OUT = 16_000
+_MOST_CUT_VISITS = 8000
+_MOST_ARRIVALS = 4000
+# So that one or two people cannot steer the weights.
+_MOST_VISITS_PER_BROWSER = 20
 _LEAST_BROWSERS = 10
 
 
@@ -40,44 +46,56 @@ class TrainingData:
 
     def weights(self) -> Floats:
         """Fitted on the latest visits, against a model that has not seen them."""
-        sessions, rng = self.sessions, np.random.default_rng(0)
-        count = min(int(_HELD_OUT_SHARE * len(sessions)), _MOST_HELD_OUT)
-        latest = sessions.by_time()[len(sessions) - count :]
-        if len(np.unique(sessions.browser[latest])) < _LEAST_BROWSERS:
+        sessions = self.sessions
+        held_out_count = min(int(_HELD_OUT_SHARE * len(sessions)), _MOST_HELD_OUT)
+        held_out = sessions.by_time()[len(sessions) - held_out_count :]
+        if len(np.unique(sessions.browser[held_out])) < _LEAST_BROWSERS:
             return BUILT_IN_WEIGHTS
-        earlier = np.ones(len(sessions), dtype=bool)
-        earlier[latest] = False
-        theirs = np.isin(sessions.browser, sessions.browser[latest])
-        counts = self.counts.replacing(sessions[theirs], sessions[theirs & earlier])
-        # A few visits per browser, so that nobody can steer the weights.
-        latest = rng.permutation(latest)
-        order = np.argsort(browser := sessions.browser[latest], kind="stable")
-        nth = np.arange(count) - np.searchsorted(browser[order], browser[order])
-        latest = latest[np.sort(order[nth < _CASES_PER_BROWSER])]
-        cases = (
-            *islice(cut_visits(sessions, latest, rng), _CASES_PER_KIND),
-            *islice(arrivals(sessions, latest), _CASES_PER_KIND // 2),
-        )
-        return fit_weights(self._model(counts, earlier), cases)
+        rng = np.random.default_rng(0)
+        tried = _few_per_browser(sessions, rng.permutation(held_out))
+        visits = [
+            *islice(cut_visits(sessions, tried, rng), _MOST_CUT_VISITS),
+            *islice(arrivals(sessions, tried), _MOST_ARRIVALS),
+        ]
+        return fit_weights(self._model_without(held_out), visits)
 
-    def _model(self, counts: UsageCounts, included: Flags) -> RankingModel:
+    def _model_without(self, held_out: Ints) -> RankingModel:
+        sessions = self.sessions
+        is_kept = np.ones(len(sessions), dtype=bool)
+        is_kept[held_out] = False
+        is_affected = np.isin(sessions.browser, sessions.browser[held_out])
+        counts = self.counts.replacing(sessions[is_affected], sessions[is_affected & is_kept])
+        return self._model(counts, is_kept)
+
+    def _model(self, counts: UsageCounts, is_included: Flags) -> RankingModel:
+        # Each browser counts once, however often it comes.
         _, browser, visits = np.unique(
             self.sessions.browser, return_inverse=True, return_counts=True
         )
-        # Each browser counts once, however often it comes.
-        counted = self.fit.per_set(included / visits[browser])
-        newest = int(self.sessions.start[included].max(initial=0))
-        return build_model(
-            counts, self.fit, counted, self.structure, self.settings.fuzzifier, newest
+        inputs = ModelInputs(
+            counts=counts,
+            fit=self.fit,
+            set_weights=self.fit.per_set(is_included / visits[browser]),
+            site=self.structure,
+            newest_start=int(self.sessions.start[is_included].max(initial=0)),
         )
+        return build_model(inputs, self.settings.fuzzifier)
 
 
 def fresh_training_data(
     sessions: Sessions, counts: UsageCounts, structure: SiteStructure, settings: MiningSettings
 ) -> TrainingData:
-    """Owes nothing to an earlier run."""
-    covisits = counts.later.matrix(len(structure.pages))
-    kind = choose_similarity(settings.similarity, structure.tree, covisits)
-    similarity = page_similarity(kind, structure.tree, covisits)
-    fit = fit_profiles(sessions, structure.pages, similarity, settings, Profiles(), False)
+    """With profiles that owe nothing to an earlier run."""
+    covisits = counts.covisits(len(structure.pages))
+    name = choose_similarity(settings.similarity, structure.tree, covisits)
+    similarity = page_similarity(name, structure.tree, covisits)
+    fit = fit_profiles(sessions, structure.pages, similarity, settings, Profiles(), warm=False)
     return TrainingData(sessions, counts, fit, structure, settings)
+
+
+def _few_per_browser(sessions: Sessions, rows: Ints) -> Ints:
+    """Each browser's first few of these sessions, in the same order."""
+    by_browser = np.argsort(sessions.browser[rows], kind="stable")
+    browsers = sessions.browser[rows[by_browser]]
+    rank_within_browser = np.arange(len(rows)) - np.searchsorted(browsers, browsers)
+    return rows[np.sort(by_browser[rank_within_browser < _MOST_VISITS_PER_BROWSER])]

@@ -12,13 +12,17 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Sparse, run_starts, sparse_matrix
 from ..sessions import Sessions
-from ..units import SECOND_US
-from .features import MOST_PAGES, OUTSIDE, PAGE_BITS
+from ..sessions.vocabulary import NO_PAGE, PAGE_BITS, PAGE_MASK
+from ..units import HOUR, SECOND_US
 
+# "Soon after" a page means within this many new pages.
 _WINDOW = 4
-_RECENT_HALF_LIFE = 43_200
+_RECENT_HALF_LIFE = 12 * HOUR
+# Bounds the memory that counting takes.
 _SESSIONS_AT_ONCE = 200_000
-_LEAST_WEIGHT = 2.0**-60
+# Fading stops after this many half-lives, before a weight would become zero or infinite.
+_MOST_HALF_LIVES = 60
+_LEAST_WEIGHT = 2.0**-_MOST_HALF_LIVES
 
 
 @dataclass(frozen=True)
@@ -57,26 +61,30 @@ class CountTable:
     def replacing(self, old: "CountTable", new: "CountTable") -> "CountTable":
         """self − old + new, in time linear in self. `old` must be part of self."""
         change = CountTable.joined([new, CountTable(old.keys, -old.values, -old.support)])
-        at = np.searchsorted(self.keys, change.keys)
-        known = at < len(self.keys)
-        known[known] = self.keys[at[known]] == change.keys[known]
-        fresh = ~known
-        keys = np.insert(self.keys, at[fresh], change.keys[fresh])
-        values = np.insert(self.values, at[fresh], change.values[fresh])
-        support = np.insert(self.support, at[fresh], change.support[fresh])
-        at = (at + np.cumsum(fresh))[known]
+        places = np.searchsorted(self.keys, change.keys)
+        is_known = places < len(self.keys)
+        is_known[is_known] = self.keys[places[is_known]] == change.keys[is_known]
+        is_new = ~is_known
+
+        keys = np.insert(self.keys, places[is_new], change.keys[is_new])
+        values = np.insert(self.values, places[is_new], change.values[is_new])
+        support = np.insert(self.support, places[is_new], change.support[is_new])
+
+        changed = (places + np.cumsum(is_new))[is_known]  # The insertions have shifted them.
         # Rounding must not take a very old remainder below zero.
-        values[at] = np.maximum(values[at] + change.values[known], _LEAST_WEIGHT)
-        support[at] += change.support[known]
+        values[changed] = np.maximum(values[changed] + change.values[is_known], _LEAST_WEIGHT)
+        support[changed] += change.support[is_known]
         updated = CountTable(keys, values, support)
-        return updated if support[at].all() else updated.shared_by(1)
+        if support[changed].all():
+            return updated
+        return updated.shared_by(1)
 
     def dense(self, page_count: int) -> Floats:
         return np.bincount(self.keys, self.values, page_count).astype(np.float64)
 
     def matrix(self, page_count: int) -> Sparse:
         bounds = np.searchsorted(self.keys, np.arange(page_count + 1) << PAGE_BITS)
-        targets = (self.keys & (MOST_PAGES - 1)).astype(np.int32)
+        targets = (self.keys & PAGE_MASK).astype(np.int32)
         return sparse_matrix((self.values, targets, bounds), (page_count, page_count))
 
 
@@ -109,6 +117,10 @@ class UsageCounts:
         counts[self.popular.keys] = self.popular.support
         return counts
 
+    def covisits(self, page_count: int) -> Sparse:
+        """(pages, pages): how often one is read soon after another."""
+        return self.later.matrix(page_count)
+
     def recent_weight(self, time: int) -> float:
         """What one view at this time adds to `recent`."""
         return float(_recent_weight(np.array((self.epoch - time) / SECOND_US)))
@@ -117,52 +129,64 @@ class UsageCounts:
         return self.popular, self.recent, self.next, self.next_two, self.later
 
     def replacing(self, old: Sessions, new: Sessions) -> "UsageCounts":
-        """The evidence after some browsers' sessions have changed from `old` to `new`."""
-        shares = (UsageCounts.of(part, self.epoch, self.half_life).tables() for part in (old, new))
-        return UsageCounts(
-            self.epoch, self.half_life, *map(CountTable.replacing, self.tables(), *shares)
-        )
+        """The counts after some browsers' sessions have changed from `old` to `new`."""
+        removed = UsageCounts.of(old, self.epoch, self.half_life).tables()
+        added = UsageCounts.of(new, self.epoch, self.half_life).tables()
+        tables = map(CountTable.replacing, self.tables(), removed, added)
+        return UsageCounts(self.epoch, self.half_life, *tables)
 
 
 def _recent_weight(age: Floats) -> Floats:
-    return np.exp2((-age / _RECENT_HALF_LIFE).clip(-60, 60))
+    return np.exp2((-age / _RECENT_HALF_LIFE).clip(-_MOST_HALF_LIVES, _MOST_HALF_LIVES))
 
 
 def _whole_browsers(sessions: Sessions) -> Iterator[Sessions]:
+    """In parts of about equal size, with all of a browser's sessions in one part."""
     order = np.argsort(sessions.browser, kind="stable")
-    firsts = np.flatnonzero(run_starts(sessions.browser[order]))
-    cuts = firsts[run_starts(firsts // _SESSIONS_AT_ONCE)][1:]
-    return (sessions[rows] for rows in np.split(order, cuts))
+    browser_starts = np.flatnonzero(run_starts(sessions.browser[order]))
+    part_starts = browser_starts[run_starts(browser_starts // _SESSIONS_AT_ONCE)]
+    for rows in np.split(order, part_starts[1:]):
+        yield sessions[rows]
 
 
 def _count(sessions: Sessions, epoch: int, half_life: int) -> tuple[CountTable, ...]:
-    reloads = ~run_starts(sessions.session_of_view, sessions.pages)
-    sessions = sessions.keeping(~reloads)
-    session, page = sessions.session_of_view, sessions.pages.astype(np.int64)
+    """The tables, in the order of `UsageCounts.tables`."""
+    sessions = sessions.without_reloads()
+    # Each of these has an entry for every view.
+    session = sessions.session_of_view
+    page = sessions.pages.astype(np.int64)
     browser = sessions.browser[session]
+    session_start = sessions.bounds[session]
     age = ((epoch - sessions.start) / SECOND_US)[session]
     weight = np.maximum(np.exp2(-age / half_life), _LEAST_WEIGHT)
 
-    def once_each(views: Ints, keys: Ints, values: Floats) -> CountTable:
+    def table(views: Ints, keys: Ints, values: Floats) -> CountTable:
+        """Each browser adds only its largest value for a key."""
         order = np.argsort(keys, kind="stable")
-        keys, first = keys[order], np.flatnonzero(run_starts(keys[order], browser[views[order]]))
-        values = np.maximum.reduceat(values[order], first)
-        return CountTable.summed(keys[first], values, np.ones(len(first), np.int32))
+        keys = keys[order]
+        starts = np.flatnonzero(run_starts(keys, browser[views[order]]))
+        largest = np.maximum.reduceat(values[order], starts)
+        return CountTable.summed(keys[starts], largest, np.ones(len(starts), np.int32))
 
-    new = np.sort(np.unique(session << PAGE_BITS | page, return_index=True)[1])
-    pages = [once_each(new, page[new], values[new]) for values in (weight, _recent_weight(age))]
-    starts = sessions.bounds[session]
-    second = new[new > starts[new]]
-    follows = once_each(second, page[second - 1] << PAGE_BITS | page[second], weight[second])
-    last, before = (
-        np.where(new - lag >= starts[new], page[(new - lag).clip(0)], OUTSIDE) for lag in (1, 2)
-    )
-    follows_two = once_each(new, (before << PAGE_BITS | last) << PAGE_BITS | page[new], weight[new])
+    def page_before(views: Ints, steps: int) -> Ints:
+        earlier = views - steps
+        return np.where(earlier >= session_start[views], page[earlier.clip(0)], NO_PAGE)
 
-    target, step = np.nonzero(session[new][:, None] == _preceding(session[new]))
-    views, sources = new[target], new[target - step - 1]
-    later = once_each(views, page[sources] << PAGE_BITS | page[views], weight[views] / (step + 1))
-    return *pages, follows, follows_two, later
+    new = sessions.first_views()
+    popular = table(new, page[new], weight[new])
+    recent = table(new, page[new], _recent_weight(age[new]))
+
+    steps = new[new > session_start[new]]
+    next_page = table(steps, page[steps - 1] << PAGE_BITS | page[steps], weight[steps])
+
+    pairs = page_before(new, 2) << PAGE_BITS | page_before(new, 1)
+    next_after_pair = table(new, pairs << PAGE_BITS | page[new], weight[new])
+
+    positions, lags = np.nonzero(session[new][:, None] == _preceding(session[new]))
+    distances = lags + 1
+    sources, targets = new[positions - distances], new[positions]
+    later = table(targets, page[sources] << PAGE_BITS | page[targets], weight[targets] / distances)
+    return popular, recent, next_page, next_after_pair, later
 
 
 def _preceding(values: Ints) -> Ints:

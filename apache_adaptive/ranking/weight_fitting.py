@@ -1,51 +1,85 @@
-"""Fitting the ranker's weights to a site's own visits."""
+"""Fitting the signals' weights to a site's own visits, by softmax regression.
+
+The constants were chosen with the signals' built-in weights.
+"""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, bounds_of
 from ..snapshots.ranking_model import RankingModel
-from .features import features_of
+from .features import FeatureExtractor
 from .held_out_visits import HeldOutVisit
-from .ranker import BUILT_IN_WEIGHTS, stage_of
+from .tables import PopularRow
+from .weights import BUILT_IN_WEIGHTS, stage_of
 
-_STEPS = 8
+_NEWTON_STEPS = 8
+# No weight moves further than this in one step.
+_LONGEST_STEP = 0.5
+# Within a visit, the next page matters most and the later ones this much.
+_WORTH_OF_LATER_PAGES = 0.08
 
 
-def fit_weights(model: RankingModel, cases: Iterable[HeldOutVisit]) -> Floats:
-    """`model` must have been built without the visits in `cases`."""
-    examples: list[list[tuple[Floats, Floats]]] = [[] for _ in BUILT_IN_WEIGHTS]
-    for case in cases:
-        candidates, features, _ = features_of(model, case.visit, 0)
-        # The next page matters most, and the rest of the visit a little.
-        rest = 0.08 if case.visit.current else 1.0
-        worth = {page: rest / rank**0.5 if rank else 1.0 for rank, page in enumerate(case.wanted)}
-        target = np.array([worth.get(page, 0) for page in candidates.tolist()], dtype=np.float32)
+class _Example(NamedTuple):
+    """values: (signals, k) for one visit's candidates. target: (k,) how much each was wanted."""
+
+    values: Floats
+    target: Floats
+
+
+def fit_weights(model: RankingModel, visits: Iterable[HeldOutVisit]) -> Floats:
+    """`model` must have been built without these visits."""
+    features = FeatureExtractor(model)
+    by_stage: list[list[_Example]] = [[] for _ in BUILT_IN_WEIGHTS]
+    for held_out in visits:
+        candidates = features.candidates(held_out.visit, PopularRow.FEW)
+        worth = _worth_of_pages(held_out)
+        target = np.array([worth.get(page, 0) for page in candidates.pages.tolist()], np.float32)
         if target.any():
-            examples[stage_of(case.visit)].append((features, target / sum(worth.values())))
-    return np.array(list(map(_softmax_regression, examples, BUILT_IN_WEIGHTS)), dtype=np.float32)
+            example = _Example(candidates.values, target / sum(worth.values()))
+            by_stage[stage_of(held_out.visit)].append(example)
+    fitted = [
+        _softmax_regression(examples, prior)
+        for examples, prior in zip(by_stage, BUILT_IN_WEIGHTS, strict=True)
+    ]
+    return np.array(fitted, dtype=np.float32)
 
 
-def _softmax_regression(examples: Sequence[tuple[Floats, Floats]], prior: Floats) -> Floats:
-    """Minimises −Σ target · log softmax(w · features) + λ/2 |w − prior|² by damped Newton steps."""
+def _worth_of_pages(held_out: HeldOutVisit) -> dict[int, float]:
+    first, *later = held_out.wanted
+    scale = _WORTH_OF_LATER_PAGES if held_out.visit.current else 1.0
+    return {first: 1.0} | {page: scale / rank**0.5 for rank, page in enumerate(later, 1)}
+
+
+def _softmax_regression(examples: Sequence[_Example], prior: Floats) -> Floats:
+    """Minimises −Σ target · log softmax(w · values) + λ/2 |w − prior|² by damped Newton steps."""
     if not examples:
         return prior
-    features, target = (np.concatenate(part, axis=-1) for part in zip(*examples, strict=True))
-    lengths = np.array([len(target) for _, target in examples])
-    first = bounds_of(lengths)[:-1]
-    mass = np.add.reduceat(target, first)
-    # λ is worth about as many visits. It is larger when those are few, because the model that
-    # they are tried against is then mostly noise too.
-    pull, weights = 15 + 3000 / (len(examples) + 30), prior.copy()
-    for _ in range(_STEPS):
-        scores = weights @ features
-        chance = np.exp(scores - np.maximum.reduceat(scores, first).repeat(lengths))
-        chance *= (mass / np.add.reduceat(chance, first)).repeat(lengths)
-        gradient = features @ (chance - target) + pull * (weights - prior)
-        weighted = features * chance
-        means = np.add.reduceat(weighted, first, axis=1)
-        curvature = weighted @ features.T - (means / mass) @ means.T + pull * np.eye(len(prior))
-        step = np.linalg.solve(curvature, gradient)
-        weights -= (step / max(1, 2 * np.abs(step).max())).astype(np.float32)
+    values = np.concatenate([example.values for example in examples], axis=1)
+    target = np.concatenate([example.target for example in examples])
+    lengths = np.array([len(example.target) for example in examples])
+    starts = bounds_of(lengths)[:-1]
+    target_sums = np.add.reduceat(target, starts)
+    penalty = _penalty(len(examples))
+    weights = prior.copy()
+    for _ in range(_NEWTON_STEPS):
+        scores = weights @ values
+        predicted = np.exp(scores - np.maximum.reduceat(scores, starts).repeat(lengths))
+        predicted *= (target_sums / np.add.reduceat(predicted, starts)).repeat(lengths)
+        gradient = values @ (predicted - target) + penalty * (weights - prior)
+        weighted = values * predicted
+        means = np.add.reduceat(weighted, starts, axis=1)
+        hessian = weighted @ values.T - (means / target_sums) @ means.T
+        step = np.linalg.solve(hessian + penalty * np.eye(len(prior)), gradient)
+        weights -= (step / max(1, np.abs(step).max() / _LONGEST_STEP)).astype(np.float32)
     return weights
+
+
+def _penalty(example_count: int) -> float:
+    """λ, which is worth about as many visits: from 115 with no examples down to 15.
+
+    It is larger when they are few, as the model that they are tried against is then noisy too.
+    """
+    return 15 + 3000 / (example_count + 30)

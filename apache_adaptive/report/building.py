@@ -1,6 +1,7 @@
 """From the store and the latest snapshot to a report. It never mines."""
 
 import time
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
 
@@ -124,5 +125,5 @@ def _date(moment: int) -> int:
     return int(moment) // DAY_US * DAY_US // SECOND_US
 
 
-def _largest_first(counts: dict[str, int]) -> dict[str, int]:
+def _largest_first(counts: Mapping[str, int]) -> dict[str, int]:
     return {name: n for name, n in sorted(counts.items(), key=lambda item: -item[1]) if n > 0}

@@ -10,10 +10,9 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from hashlib import blake2b
 from pathlib import Path
 
-from ..config import Settings, Site, load_settings
+from ..config import Settings, Site, digest_of, load_settings
 from ..snapshots.site import SiteSnapshots
 from ..snapshots.usage import UsageSnapshots
 from ..store import Store
@@ -38,8 +37,7 @@ class ReportCache:
         self._folder = folder / "report"
         snapshots = UsageSnapshots(folder).stamp(), SiteSnapshots(folder).stamp()
         epochs = {day: each.epoch for day, each in store.revisions().get(site.name, {}).items()}
-        inputs = repr((site, settings.sessions, snapshots, epochs))
-        self._stamp = blake2b(inputs.encode(), digest_size=8).hexdigest()
+        self._stamp = digest_of((site, settings.sessions, snapshots, epochs))
 
     def read(self, kind: str) -> str | None:
         for file in self._folder.glob(f"*.{kind}"):

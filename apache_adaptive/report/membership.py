@@ -43,7 +43,7 @@ def place_sessions(
     # A tie goes to the first medoid, so their order must not follow the profiles' sizes.
     known = known[np.argsort(fingerprints(medoids[known]))]
     distinct = DistinctSets.of(corpus.sessions, len(corpus.pages))
-    covisits = corpus.counts.later.matrix(len(structure.pages))
+    covisits = corpus.counts.covisits(len(structure.pages))
     similarity = page_similarity(manifest.profiles.similarity, structure.tree, covisits)
     of_set = _nearest(distinct, medoids[known], similarity, manifest, site)
 

@@ -131,7 +131,7 @@ class Service:
         worked = time.thread_time()
         try:
             with coordinator.turn(site, Stage.MINER):
-                outcome = mine(settings, site, store, MiningOptions(routine=True))
+                outcome = mine(settings, site, store, MiningOptions(only_if_changed=True))
         except Exception as error:  # One site's trouble must not stop the others.
             log.error(
                 "%s: %s", site.name, error, exc_info=not isinstance(error, AdaptiveError | OSError)

@@ -1,7 +1,8 @@
 """Events to human sessions: timeouts and robot behaviour."""
 
-from .events import Cursor, Events, Vocabulary, only_grew, read_events, without_excluded
+from .events import Cursor, Events, only_grew, read_events, without_excluded
 from .splitting import Sessions, owners, split_sessions
+from .vocabulary import Vocabulary
 
 __all__ = [
     "Cursor",

@@ -3,27 +3,18 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Flags, Ints
 from ..pages.names import PageRules
 from ..store import Event, Revision, Store
+from ..store.events import ADDRESS, KIND, PAGE, TIME, VISITOR
+from .vocabulary import PageNumbering, Vocabulary
 
+# How far a site's events have been read: a revision for each day.
 Cursor = Mapping[int, Revision]
-
-
-class Vocabulary(dict[str, int]):
-    """Numbers pages in order of first use."""
-
-    def __init__(self, names: Iterable[str] = ()) -> None:
-        self.names = list(names)
-        super().__init__(zip(self.names, range(len(self.names)), strict=True))
-
-    def __missing__(self, name: str) -> int:
-        number = self[name] = len(self.names)
-        self.names.append(name)
-        return number
 
 
 @dataclass(frozen=True)
@@ -37,15 +28,18 @@ class Events:
     address: Ints
 
     @classmethod
-    def from_rows(cls, rows: Sequence[Event], pages: Vocabulary) -> "Events":
-        def column(at: int, kind: str) -> Ints:
-            values = map(itemgetter(at), rows)
-            return np.fromiter(
-                map(pages.__getitem__, values) if at == 2 else values, kind, len(rows)
-            )
+    def from_rows(cls, rows: Sequence[Event], numbering: PageNumbering) -> "Events":
+        def column(values: Iterable[Any], dtype: type[np.integer[Any]]) -> Ints:
+            return np.fromiter(values, dtype, len(rows))
 
-        kinds = ("int64", "int64", "int32", "int8", "int64")
-        return cls(*(column(at, kind) for at, kind in enumerate(kinds)))
+        names = map(itemgetter(PAGE), rows)
+        return cls(
+            visitor=column(map(itemgetter(VISITOR), rows), np.int64),
+            time=column(map(itemgetter(TIME), rows), np.int64),
+            page=column(map(numbering.__getitem__, names), np.int32),
+            kind=column(map(itemgetter(KIND), rows), np.int8),
+            address=column(map(itemgetter(ADDRESS), rows), np.int64),
+        )
 
     @classmethod
     def joined(cls, parts: Sequence["Events"]) -> "Events":
@@ -68,15 +62,19 @@ def only_grew(before: Cursor, after: Cursor) -> bool:
 
 
 def read_events(
-    store: Store, site: str, pages: Vocabulary, upto: Cursor, since: Cursor | None = None
-) -> Events:
-    parts = [Events.from_rows([], pages)]
+    store: Store, site: str, upto: Cursor, since: Cursor | None = None
+) -> tuple[Events, Vocabulary]:
+    """The events, and the names of their pages."""
+    numbering = PageNumbering()
+    parts = [Events.from_rows([], numbering)]
     for day, revision in sorted(upto.items()):
-        after = since[day].number if since and day in since else 0
+        after = 0
+        if since and day in since:
+            after = since[day].number
         if revision.number > after:
-            chunks = store.read(site, day, after, revision.number)
-            parts += (Events.from_rows(rows, pages) for rows in chunks)
-    return Events.joined(parts)
+            for rows in store.read(site, day, after, revision.number):
+                parts.append(Events.from_rows(rows, numbering))
+    return Events.joined(parts), Vocabulary(numbering)
 
 
 def without_excluded(events: Events, pages: Vocabulary, rules: PageRules) -> Events:

@@ -8,15 +8,14 @@ import numpy as np
 from ..config import Settings, Site
 from ..pages.names import PageRules
 from ..store import Store
-from .events import Vocabulary, read_events, without_excluded
+from .events import read_events, without_excluded
 from .splitting import owners, split_sessions
 
 
 def session_lines(settings: Settings, store: Store, site: Site) -> Iterator[tuple[int, str]]:
     """Each with its start time, in order."""
     store.check()
-    pages = Vocabulary()
-    events = read_events(store, site.name, pages, store.revisions().get(site.name, {}))
+    events, pages = read_events(store, site.name, store.revisions().get(site.name, {}))
     events = without_excluded(events, pages, PageRules(site.pages, settings.mount))
     sessions, _ = split_sessions(events, owners(events), settings.sessions.timeout)
     sessions = sessions[sessions.by_time()]

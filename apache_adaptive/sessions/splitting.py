@@ -11,6 +11,7 @@ from ..store import event_kinds
 from ..units import SECOND_US
 from .events import Events
 from .robot_rules import robot_rules
+from .vocabulary import PAGE_BITS
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,14 @@ class Sessions:
 
     def pages_of(self, session: int) -> list[int]:
         return self.pages[self.bounds[session] : self.bounds[session + 1]].tolist()
+
+    def without_reloads(self) -> "Sessions":
+        return self.keeping(run_starts(self.session_of_view, self.pages))
+
+    def first_views(self) -> Ints:
+        """The positions in `pages`, in order, at which a session first has each of its pages."""
+        _, positions = np.unique(self.session_of_view << PAGE_BITS | self.pages, return_index=True)
+        return np.sort(positions)
 
     def keeping(self, views: Flags) -> "Sessions":
         """Only these views; a session left with none goes too."""

@@ -19,6 +19,7 @@ class PackedLists:
 
     def __init__(self, bounds: Ints, entries: Ints) -> None:
         self.bounds, self.entries = bounds, entries
+        # Slicing a memoryview is much cheaper than slicing an array.
         self._bounds, self._entries = bounds.data, entries.data
 
     @classmethod
@@ -30,12 +31,12 @@ class PackedLists:
         return cls(bounds_of(lengths), entries.view(np.int64))
 
     def gather(
-        self, lists: Sequence[int], *more: Mapping[int, float]
+        self, lists: Sequence[int], extra: Sequence[Mapping[int, float]]
     ) -> tuple[Ints, Floats, list[int]]:
-        """The pages and values of these lists and of `more`, end to end, and each one's length."""
+        """The pages and values of these lists and of `extra`, end to end, and each one's length."""
         bounds, entries = self._bounds, self._entries
         parts = [entries[bounds[number] : bounds[number + 1]] for number in lists]
-        lengths = [*map(len, parts), *map(len, more)]
-        packed = [_pack(page, value) for values in more for page, value in values.items()]
+        lengths = [*map(len, parts), *map(len, extra)]
+        packed = [_pack(page, value) for values in extra for page, value in values.items()]
         gathered = np.frombuffer(b"".join([*parts, *packed]), _ENTRY)
         return gathered["page"].astype(np.intp), gathered["value"], lengths

@@ -1,43 +1,33 @@
 """The arrays that the ranker reads."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from ..arrays import Flags, Floats, Ints
 from .packed_lists import PackedLists
 
 
-class Sources(NamedTuple):
-    """Where each kind of list starts. The first four have one list for each page."""
-
-    follows: int
-    later: int
-    earlier: int
-    links: int
-    folders: int
-    follows_two: int
-    profiles: int
-    popular: int
-
-
 @dataclass(frozen=True)
 class RankingModel:
     """
-    folder: (pages,) each page's list among the folders.
-    pairs: the sorted pairs of pages that have a list of their own, and `pair_doubt`, the share
-        that each leaves to the list of its second page for lack of data.
-    priors: (2, pages) the POPULAR and RECENT features.
+    lists: the rows of all tables, end to end. A row is a short list of (page, value).
+    table_starts: for each table, by name, the number of its first row in `lists`.
+    page_values: (pages,) for each signal that is a property of the page alone, by name.
+    folder: (pages,) each page's row in the table of folders.
+    pairs: the sorted keys of the pairs of pages that have a row of their own.
+    pair_backoff: for each pair, the weight that it leaves to its second page for lack of data.
     profile_terms: (pages, 2, profiles) what a page adds to M1 and M2 against each medoid.
-    twin: (pages,) the same number for pages that look alike to a visitor.
+    public: (pages,) whether the page may be shown.
+    lookalike: (pages,) the same number for pages with the same title and snippet.
     """
 
     lists: PackedLists
-    sources: Sources
+    table_starts: Mapping[str, int]
+    page_values: Mapping[str, Floats]
     folder: Ints
     pairs: Ints
-    pair_doubt: Floats
-    priors: Floats
+    pair_backoff: Floats
     profile_terms: Floats
     public: Flags
-    twin: Ints
+    lookalike: Ints
     fuzzifier: float

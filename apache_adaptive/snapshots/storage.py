@@ -12,6 +12,7 @@ from ..errors import SnapshotError
 from ..system.files import make_folder, replacing
 
 MANIFEST_FILE = "manifest.json"
+NO_SNAPSHOT = "there is no snapshot yet; run `apache-adaptive mine`"
 
 
 class SnapshotStorage:
@@ -31,6 +32,9 @@ class SnapshotStorage:
             names = filter(str.isdecimal, os.listdir(self.folder))
             return [self.folder / name for name in sorted(names, key=int, reverse=True)]
         return []
+
+    def newest_folder(self) -> Path | None:
+        return next(iter(self.folders()), None)
 
     @contextmanager
     def draft(self) -> Iterator[tuple[Path, Path]]:

@@ -4,39 +4,57 @@ It holds arrays and JSON, never a pickle, and no visitor keys. It has no say in 
 """
 
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Ints
 from ..errors import SnapshotError
 from ..profiles.profile import Prefix, Profile, Profiles
 from ..system.disk import require_room
 from .packed_lists import PackedLists
-from .ranking_model import RankingModel, Sources
-from .storage import MANIFEST_FILE, SnapshotStorage, check_archive, reading
+from .ranking_model import RankingModel
+from .storage import MANIFEST_FILE, NO_SNAPSHOT, SnapshotStorage, check_archive, reading
 
-FORMAT = 2
-# Format 1 has all that this one has, and the crawl besides.
-_READABLE_FORMATS = (1, FORMAT)
+FORMAT = 3
+_MODEL_FILE = "model.npz"
+_KEPT = 3
+# The fields of RankingModel that are single arrays, and their names in the file.
+_ARRAYS = {
+    "folder": "folder",
+    "pairs": "pairs",
+    "pair_backoff": "pair_doubt",
+    "profile_terms": "profile_terms",
+    "public": "public",
+    "lookalike": "twin",
+}
+
+# Formats 1 and 2 have the same contents, but give these by position and not by name.
+_FORMATS_WITHOUT_NAMES = (1, 2)
+_UNNAMED_SIGNALS = """
+    next next_two next_before soon soon_visit led_here soon_history profile folder linked history
+    habit familiar commonplace popular recent
+"""
+_UNNAMED_TABLES = """
+    next_pages later_pages earlier_pages linked_pages folder_pages pages_after_pair profile_pages
+    popular_pages
+"""
+_UNNAMED_PAGE_VALUES = "popular recent"
 
 T = TypeVar("T")
-
-_MODEL = "model.npz"
-_KEPT = 3
-_ARRAYS = ("folder", "pairs", "pair_doubt", "priors", "profile_terms", "public", "twin")
 
 
 @dataclass(frozen=True)
 class UsageManifest:
     """
     made: seconds since 1970. newest_view: microseconds, as in the store.
-    recipe: a digest of the settings that the model depends on.
+    weights: for each signal, by name, its weight at each stage of a visit.
     fitted_on: how many sessions there were when the weights were last fitted.
+    settings_hash: a digest of the settings that the model depends on.
     site_version: a digest of what the model took from the site snapshot.
     """
 
@@ -44,7 +62,7 @@ class UsageManifest:
     newest_view: int
     sessions: int
     profiles: Profiles
-    weights: tuple[tuple[float, ...], ...]
+    weights: Mapping[str, Sequence[float]]
     fitted_on: int
     settings_hash: str
     site_version: str
@@ -60,15 +78,13 @@ class UsageSnapshot:
     visitors: Ints
 
     @cached_property
-    def numbers(self) -> dict[str, int]:
+    def numbers(self) -> Mapping[str, int]:
         return dict(zip(self.names, range(len(self.names)), strict=True))
 
-    @cached_property
-    def weights(self) -> Floats:
-        return np.array(self.manifest.weights, dtype=np.float32)
-
     def visitors_of(self, name: str) -> int:
-        return int(self.visitors[self.numbers[name]]) if name in self.numbers else 0
+        if name not in self.numbers:
+            return 0
+        return int(self.visitors[self.numbers[name]])
 
 
 class UsageSnapshots(SnapshotStorage):
@@ -86,10 +102,10 @@ class UsageSnapshots(SnapshotStorage):
 
     def check(self) -> None:
         """Raises SnapshotError unless the newest one is whole."""
-        for folder in self.folders()[:1]:
+        if folder := self.newest_folder():
             read_manifest(folder)
             with reading(folder):
-                check_archive(folder / _MODEL)
+                check_archive(folder / _MODEL_FILE)
 
     def is_sound(self) -> bool:
         try:
@@ -101,10 +117,12 @@ class UsageSnapshots(SnapshotStorage):
     def publish(self, snapshot: UsageSnapshot) -> None:
         require_room(self.folder, snapshot.model.lists.entries.nbytes)
         with self.draft() as (draft, _):
-            _write(draft, snapshot)
+            _write_model(draft / _MODEL_FILE, snapshot)
+            manifest = {"format": FORMAT, **asdict(snapshot.manifest)}
+            (draft / MANIFEST_FILE).write_text(json.dumps(manifest))
 
     def _newest(self, read: Callable[[Path], T]) -> T:
-        problem = SnapshotError("there is no snapshot yet; run `apache-adaptive mine`")
+        problem = SnapshotError(NO_SNAPSHOT)
         for folder in self.folders():
             try:
                 return read(folder)
@@ -116,45 +134,56 @@ class UsageSnapshots(SnapshotStorage):
 def read_manifest(folder: Path) -> UsageManifest:
     with reading(folder):
         stored = json.loads((folder / MANIFEST_FILE).read_bytes())
-        if stored["format"] not in _READABLE_FORMATS:
+        if stored["format"] in _FORMATS_WITHOUT_NAMES:
+            by_signal = zip(*stored["weights"], strict=True)
+            stored["weights"] = dict(zip(_UNNAMED_SIGNALS.split(), by_signal, strict=True))
+            stored["settings_hash"] = stored["recipe"]
+        elif stored["format"] != FORMAT:
             raise ValueError(f"it has format {stored['format']}, not {FORMAT}")
-        stored.setdefault("settings_hash", stored.get("recipe"))
-        values = {field.name: stored[field.name] for field in fields(UsageManifest)}
-        listed = tuple(map(_profile, values["profiles"]["profiles"]))
-        values["profiles"] = Profiles(**values["profiles"] | {"profiles": listed})
-        values["weights"] = tuple(map(tuple, values["weights"]))
-        return UsageManifest(**values)
+        stored["profiles"] = _profiles_from(stored["profiles"])
+        return UsageManifest(**{each.name: stored[each.name] for each in fields(UsageManifest)})
 
 
 def read_snapshot(folder: Path) -> UsageSnapshot:
     manifest = read_manifest(folder)
-    with reading(folder), np.load(folder / _MODEL) as arrays:
+    with reading(folder), np.load(folder / _MODEL_FILE) as arrays:
         text = json.loads(arrays["text"].tobytes())
+        if "sources" in text:  # One of _FORMATS_WITHOUT_NAMES.
+            text["table_starts"] = dict(zip(_UNNAMED_TABLES.split(), text["sources"], strict=True))
+            text["page_values"] = _UNNAMED_PAGE_VALUES.split()
         model = RankingModel(
             lists=PackedLists(arrays["bounds"], arrays["entries"]),
-            sources=Sources(*text["sources"]),
+            table_starts=text["table_starts"],
+            page_values=dict(zip(text["page_values"], arrays["priors"], strict=True)),
             fuzzifier=text["fuzzifier"],
-            **{name: arrays[name] for name in _ARRAYS},
+            **{name: arrays[stored_name] for name, stored_name in _ARRAYS.items()},
         )
         return UsageSnapshot(manifest, text["names"], model, arrays["visitors"])
 
 
-def _profile(stored: dict[str, Any]) -> Profile:
-    stored["prefixes"] = tuple(Prefix(**prefix) for prefix in stored["prefixes"])
-    stored["medoid"] = tuple(stored["medoid"])
-    return Profile(**stored)
+def _profiles_from(stored: dict[str, Any]) -> Profiles:
+    listed = []
+    for profile in stored["profiles"]:
+        prefixes = tuple(Prefix(**prefix) for prefix in profile["prefixes"])
+        medoid = tuple(profile["medoid"])
+        listed.append(replace(Profile(**profile), prefixes=prefixes, medoid=medoid))
+    return replace(Profiles(**stored), profiles=tuple(listed))
 
 
-def _write(folder: Path, snapshot: UsageSnapshot) -> None:
+def _write_model(file: Path, snapshot: UsageSnapshot) -> None:
     model = snapshot.model
-    text = {"names": snapshot.names, "sources": model.sources, "fuzzifier": model.fuzzifier}
+    text = {
+        "names": snapshot.names,
+        "table_starts": model.table_starts,
+        "page_values": list(model.page_values),
+        "fuzzifier": model.fuzzifier,
+    }
     np.savez(  # The archive's checksums reveal damage when it is read.
-        folder / _MODEL,
+        file,
         text=np.frombuffer(json.dumps(text).encode(), np.uint8),
         bounds=model.lists.bounds,
         entries=model.lists.entries,
+        priors=np.stack(list(model.page_values.values())),
         visitors=snapshot.visitors,
-        **{name: getattr(model, name) for name in _ARRAYS},
+        **{stored_name: getattr(model, name) for name, stored_name in _ARRAYS.items()},
     )
-    manifest = {"format": FORMAT, **asdict(snapshot.manifest)}
-    (folder / MANIFEST_FILE).write_text(json.dumps(manifest))

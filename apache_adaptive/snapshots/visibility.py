@@ -54,6 +54,10 @@ class Visibility:
         return max(abs(time.time() - wall), time.monotonic() - monotonic) >= _HOLDS_SECONDS
 
     @property
+    def shown_count(self) -> int:
+        return int(self.shown.sum())
+
+    @property
     def lapsed_count(self) -> int:
         return int((~self.leased).sum())
 

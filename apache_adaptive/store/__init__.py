@@ -1,6 +1,7 @@
 """Where events are kept: the interface, and the default store in SQLite files."""
 
 from . import event_kinds
-from .interface import Event, EventBatch, Interval, Revision, Store
+from .events import Event
+from .interface import EventBatch, Interval, Revision, Store
 
 __all__ = ["Event", "EventBatch", "Interval", "Revision", "Store", "event_kinds"]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..units import DAY_US
 from .database import Database
-from .interface import Event
+from .events import Event
 from .salvage import readable_records
 
 FORMAT = 1

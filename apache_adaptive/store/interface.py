@@ -1,15 +1,10 @@
 """What every store does. Times are in microseconds, and days are `time // DAY_US`."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
-from ..units import DAY_US
-
-# (visitor, time, page, kind, address). The first four and the site are the event's key.
-# `address` is the address key of a visitor who has a cookie key, and 0 otherwise.
-Event = tuple[int, int, str, int, int]
+from .events import Event
 
 HISTORY_LENGTH = 120
 HISTORY_DAYS = 10
@@ -88,22 +83,6 @@ class Store(Protocol):
         """Bytes on disk."""
 
     def close(self) -> None: ...
-
-
-def by_day(events: Mapping[str, Sequence[Event]]) -> dict[int, dict[str, list[Event]]]:
-    days: dict[int, dict[str, list[Event]]] = defaultdict(dict)
-    for site, rows in events.items():
-        split = defaultdict(list)
-        for row in rows:
-            split[row[1] // DAY_US].append(row)
-        for day, day_rows in split.items():
-            days[day][site] = day_rows
-    return days
-
-
-def without_erased(rows: list[Event], forgotten: Mapping[int, int]) -> list[Event]:
-    """`forgotten` maps a key to the time of its erasure."""
-    return [row for row in rows if row[1] > forgotten.get(row[0], -1)] if forgotten else rows
 
 
 class EventBatch(NamedTuple):

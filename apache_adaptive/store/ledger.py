@@ -7,7 +7,8 @@ from typing import Any
 from ..units import DAY_US, now_us
 from .database import Database
 from .erasure_log import ErasureLog
-from .interface import HISTORY_DAYS, Event, Interval, Records
+from .events import Event
+from .interface import HISTORY_DAYS, Interval, Records
 
 FORMAT = 1
 

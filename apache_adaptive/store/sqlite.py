@@ -20,7 +20,8 @@ from ..units import DAY_US, SECOND_US, now_us
 from . import event_kinds
 from .database import DAMAGED, Database, is_damage
 from .day_file import erase, insert, open_day, salvage, tune_for_live_traffic
-from .interface import HISTORY_LENGTH, Event, Interval, Records, Revision, by_day, without_erased
+from .events import Event, by_day, without_erased
+from .interface import HISTORY_LENGTH, Interval, Records, Revision
 from .ledger import Ledger
 from .repair import (
     empty_damaged_files,

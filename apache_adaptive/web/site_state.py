@@ -82,10 +82,7 @@ class ServedSite:
 
     @property
     def searcher(self) -> "Searcher":
-        from ..search.searcher import (  # Only the search process needs scipy.
-            Searcher,
-            external_engine_of,
-        )
+        from ..search.searcher import Searcher, external_engine_of
 
         searcher, visibility, recommender = self._searcher, self.visibility, self.recommender
         usage = recommender.snapshot if recommender else None

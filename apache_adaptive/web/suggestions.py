@@ -5,8 +5,9 @@ from functools import lru_cache
 from http import HTTPStatus
 from typing import NamedTuple
 
-from ..ranking.ranker import MOST_SUGGESTIONS, Reason
+from ..ranking.ranker import MOST_SUGGESTIONS
 from ..ranking.recommender import Suggestion
+from ..ranking.signals import Reason
 from ..units import DAY
 from .request_response import JSON, Request, Response, redirect
 from .site_state import ServedSite

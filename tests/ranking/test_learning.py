@@ -10,11 +10,13 @@ from apache_adaptive.config import MiningSettings
 from apache_adaptive.evaluation.replay import OURS, evaluate, ndcg, reciprocal_rank
 from apache_adaptive.profiles.similarity_choice import choose_similarity
 from apache_adaptive.profiles.url_tree import UrlTree
-from apache_adaptive.ranking.features import Visit
-from apache_adaptive.ranking.ranker import BUILT_IN_WEIGHTS, Ranker, Reason
+from apache_adaptive.ranking.lookups import Visit
+from apache_adaptive.ranking.ranker import Ranker
+from apache_adaptive.ranking.signals import Reason
 from apache_adaptive.ranking.site_structure import SiteStructure
 from apache_adaptive.ranking.training import fresh_training_data
 from apache_adaptive.ranking.usage_counts import UsageCounts
+from apache_adaptive.ranking.weights import BUILT_IN_WEIGHTS
 from apache_adaptive.snapshots.public_pages import PublicPages
 from apache_adaptive.units import DAY
 from tests.planted_profiles import LAYOUTS, adjusted_rand, as_sessions, planted
@@ -47,7 +49,7 @@ def test_planted_audiences_are_recovered_with_their_count(layout, noise):
     assert len(found.ids) == 6
     assert adjusted_rand(truth[truth >= 0], nearest[truth >= 0]) >= 0.9
     expected = "path" if layout in ("folders", "nested") else "usage"
-    covisits = training.counts.later.matrix(len(training.structure.pages))
+    covisits = training.counts.covisits(len(training.structure.pages))
     assert choose_similarity("auto", training.structure.tree, covisits) == expected
 
 

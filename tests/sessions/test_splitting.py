@@ -3,19 +3,20 @@ import random
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apache_adaptive.sessions import Events, Vocabulary, owners, split_sessions
+from apache_adaptive.sessions import Events, owners, split_sessions
+from apache_adaptive.sessions.vocabulary import PageNumbering
 from apache_adaptive.store import event_kinds
 from apache_adaptive.units import SECOND_US
 
 
 def split(rows):
     """Rows of (visitor, seconds, page[, kind])."""
-    pages = Vocabulary()
+    pages = PageNumbering()
     events = Events.from_rows(
         [(r[0], int(r[1] * SECOND_US), r[2], (*r[3:], 0)[0], 0) for r in rows], pages
     )
     sessions, removed = split_sessions(events, owners(events), 1800)
-    listed = [[pages.names[page] for page in sessions.pages_of(at)] for at in sessions.by_time()]
+    listed = [[list(pages)[page] for page in sessions.pages_of(at)] for at in sessions.by_time()]
     return listed, {rule: count for rule, count in removed.items() if count}
 
 
