@@ -6,7 +6,7 @@ NEWEST := .venv/newest/bin
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo) env PYTHONDONTWRITEBYTECODE=1
 PYTEST := -m pytest -q -n 2 --dist loadgroup -p no:cacheprovider
 
-.PHONY: demo test lint bench soak fuzz deb screenshots system-packages clean
+.PHONY: demo test lint bench soak fuzz docs deb screenshots system-packages clean
 
 demo: .venv/demo/installed
 	.venv/demo/bin/apache-adaptive demo $(if $(PORT),--port $(PORT))
@@ -28,6 +28,9 @@ bench: system-packages .venv/newest/installed
 	$(NEWEST)/pip install -q -e ".[bench]"
 	$(NEWEST)/python -m compileall -q apache_adaptive
 	OPENBLAS_NUM_THREADS=1 $(NEWEST)/python -m benchmarks $(DATA) $(ONLY)
+
+docs: .venv/newest/installed
+	$(NEWEST)/python packaging/settings_reference.py
 
 deb:
 	packaging/build-deb dist

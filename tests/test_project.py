@@ -4,15 +4,12 @@ import ast
 import re
 import subprocess
 import sys
-from dataclasses import fields, is_dataclass
 from pathlib import Path
 
 import pytest
 
 from apache_adaptive import __version__
 from apache_adaptive.cli import main
-from apache_adaptive.config import Settings, Site
-from apache_adaptive.config.settings import Overridable
 
 PROJECT = Path(__file__).parents[1]
 PACKAGE = PROJECT / "apache_adaptive"
@@ -50,25 +47,6 @@ def test_light_parts_import_nothing_heavy(module, unwanted):
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
     assert not set(unwanted.split()) & set(loaded.stdout.split())
-
-
-def keys_of(section, prefix=""):
-    for field in fields(section):
-        value = getattr(section, field.name)
-        if is_dataclass(value) and field.name != "words":
-            yield from keys_of(value, f"{prefix}{field.name}.")
-        else:
-            yield prefix + field.name
-
-
-def test_configuration_reference_lists_exactly_the_settings():
-    of_site = {field.name for field in fields(Site)} - {field.name for field in fields(Overridable)}
-    expected = set(keys_of(Settings())) - {"sites"} | {
-        f"sites.NAME.{key}" for key in of_site - {"name"}
-    }
-    text = (PROJECT / "docs/configuration.md").read_text()
-    assert set(re.findall(r"(?m)^\| `([\w.]+)` \|", text)) == expected
-    assert all(f"`{field.name}`" in text for field in fields(Settings().appearance.words))
 
 
 def test_every_command_is_documented():

@@ -3,6 +3,7 @@
 import ipaddress
 import re
 from collections.abc import Callable
+from difflib import get_close_matches
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -10,22 +11,42 @@ from ..units import DAY, HOUR, MINUTE, WEEK
 
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 
-_UNITS = {"s": 1, "m": MINUTE, "h": HOUR, "d": DAY, "w": WEEK}
+UNITS = {"s": 1, "m": MINUTE, "h": HOUR, "d": DAY, "w": WEEK}
+_LONGEST_DURATION = 3650 * DAY
+# conf/server.conf gives up on a search after five seconds.
+_LONGEST_ENGINE_TIMEOUT = 4
+_MOST_CLUSTERS = 200
+_HIGHEST_PORT = 65_535
+# Among more choices than this, the one that was meant is hard to spot.
+_MOST_LISTED_CHOICES = 8
+
+# In a search engine's URL. As in OpenSearch, one that ends in ? may be left empty.
+PLACEHOLDER = re.compile(r"\{(?P<name>\w+)(?P<optional>\??)\}")
+_OWN_PLACEHOLDERS = ("query", "words", "start", "page", "count")
+_OPENSEARCH_PLACEHOLDERS = (
+    "searchTerms",
+    "startIndex",
+    "startPage",
+    "language",
+    "inputEncoding",
+    "outputEncoding",
+)
 
 
 def duration(text: str) -> int:
     """Seconds."""
     match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhdw])", text.lower())
-    seconds = round(float(match[1]) * _UNITS[match[2]]) if match else 0
-    if not 1 <= seconds <= 3650 * DAY:
+    seconds = round(float(match[1]) * UNITS[match[2]]) if match else 0
+    if not 1 <= seconds <= _LONGEST_DURATION:
         raise ValueError("is not a duration; write 30m, 2h or 60d")
     return seconds
 
 
 def engine_timeout(text: str) -> int:
-    """Apache gives up on the handler after five seconds."""
-    if duration(text) > 4:
-        raise ValueError("is too long for a visitor to wait; write at most 4s")
+    if duration(text) > _LONGEST_ENGINE_TIMEOUT:
+        raise ValueError(
+            f"is too long for a visitor to wait; write at most {_LONGEST_ENGINE_TIMEOUT}s"
+        )
     return duration(text)
 
 
@@ -55,9 +76,14 @@ def number(low: float, high: float) -> Callable[[str], float]:
 
 def choice(*options: str) -> Callable[[str], str]:
     def read(text: str) -> str:
-        if text.lower() not in options:
-            raise ValueError(f"is not known; write one of {', '.join(options)}")
-        return text.lower()
+        if text.lower() in options:
+            return text.lower()
+        remedy = f"write one of {', '.join(options)}"
+        if len(options) > _MOST_LISTED_CHOICES and (
+            close := get_close_matches(text.lower(), options, 1)
+        ):
+            remedy = f"did you mean {close[0]}?"
+        raise ValueError(f"is not known; {remedy}")
 
     return read
 
@@ -74,8 +100,8 @@ def matching(pattern: str, example: str) -> Callable[[str], str]:
 def cluster_count(text: str) -> int | None:
     if text.lower() == "auto":
         return None
-    if not (text.isdecimal() and 1 <= int(text) <= 200):
-        raise ValueError("is not a count; write auto or a number from 1 to 200")
+    if not (text.isdecimal() and 1 <= int(text) <= _MOST_CLUSTERS):
+        raise ValueError(f"is not a count; write auto or a number from 1 to {_MOST_CLUSTERS}")
     return int(text)
 
 
@@ -103,6 +129,29 @@ def web_url(text: str) -> str:
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("is not a URL; write something like https://www.example.edu")
     return text
+
+
+def engine_url(text: str) -> str:
+    for placeholder in PLACEHOLDER.finditer(text):
+        is_known = placeholder["name"] in (*_OWN_PLACEHOLDERS, *_OPENSEARCH_PLACEHOLDERS)
+        if not is_known and not placeholder["optional"]:
+            known = ", ".join(f"{{{name}}}" for name in _OWN_PLACEHOLDERS)
+            raise ValueError(f"has the unknown placeholder {placeholder[0]}; use {known}")
+    return web_url(text)
+
+
+def server_address(text: str) -> str:
+    matching(r"(https?://)?([\w.-]+|\[[\da-f:]+\]):\d{1,5}", "127.0.0.1:443")(text)
+    _, _, port = text.rpartition(":")
+    if not 1 <= int(port) <= _HIGHEST_PORT:
+        raise ValueError(f"has no usable port; write one from 1 to {_HIGHEST_PORT}")
+    return text
+
+
+def stemmer_language(text: str) -> str:
+    import snowballstemmer  # It is slow to import, and this setting is seldom given.
+
+    return choice(*sorted(snowballstemmer.algorithms()))(text)
 
 
 def origin(text: str) -> str:

@@ -14,6 +14,7 @@ from .settings import Settings
 DEFAULT_FILE = Path("/etc/apache-adaptive/config.yaml")
 
 _MAX_BYTES = 1 << 20
+_POLL_SECONDS = 1
 _LAST_GOOD = "last-good-config.yaml"
 
 log = logging.getLogger(__name__)
@@ -54,36 +55,42 @@ class LiveSettings:
         self.file = file
         self._state_dir = state_dir
         self._settings: Settings | None = None
-        self._seen: object = object()
-        self._next_look = 0.0
+        self._loaded_stamp: int | None = None
+        self._next_poll = 0.0
         self._problem = ""
 
     def get(self) -> Settings:
         """The same object until the file changes, which is noticed within a second."""
-        if self._settings is None or time.monotonic() >= self._next_look:
-            self._next_look = time.monotonic() + 1
+        if self._settings is None or time.monotonic() >= self._next_poll:
+            self._next_poll = time.monotonic() + _POLL_SECONDS
             self._reload_if_changed()
         if self._settings is None:
             raise ConfigError(self._problem)
         return self._settings
 
     def _reload_if_changed(self) -> None:
-        try:
-            stamp = self.file and self.file.stat().st_ctime_ns
-        except OSError:
-            stamp = -1
-        if stamp == self._seen:
+        stamp = self._file_stamp()
+        if stamp == self._loaded_stamp:
             return
         try:
-            self._settings = _parse(content := _read(self.file), self.file, self._state_dir)
+            content = _read(self.file)
+            self._settings = _parse(content, self.file, self._state_dir)
         except ConfigError as error:
-            self._problem, self._settings = str(error), self._last_good() or self._settings
+            self._problem = str(error)
+            self._settings = self._last_good() or self._settings
             if self._settings is not None:
                 log.error("%s (the previous settings stay in force)", error)
         else:
             if self.file:
                 _save_last_good(content, self._settings.state_dir / _LAST_GOOD)
-        self._seen = stamp
+        self._loaded_stamp = stamp
+
+    def _file_stamp(self) -> int:
+        """Changes with the file's contents, owner or mode. It is 0 if there is no file."""
+        try:
+            return self.file.stat().st_ctime_ns if self.file else 0
+        except OSError:
+            return 0
 
     def _last_good(self) -> Settings | None:
         with suppress(ConfigError):

@@ -14,6 +14,7 @@ import yaml
 
 from ..errors import ConfigError
 from . import converters
+from .schema import Shape, spec_of
 from .settings import Settings, Site
 
 _MAY_HOLD_A_PASSWORD = ("store", "engine.url")
@@ -36,7 +37,7 @@ def parse_document(content: bytes, file: Path) -> Settings:
     return _Document(file).settings(root) if root else Settings()
 
 
-def is_empty(node: yaml.Node) -> bool:
+def _is_empty(node: yaml.Node) -> bool:
     return node.tag.endswith(":null")
 
 
@@ -45,12 +46,14 @@ class _Document:
         self._file = file
 
     def settings(self, root: yaml.Node) -> Settings:
+        """Sites come last, as they inherit from the top level wherever they stand in the file."""
         top: Settings = self._section(Settings(), root, "")
-        listed = next((node for key, node in self._entries(root, "") if key == "sites"), None)
         sites: dict[str, Site] = {}
-        for key, node in self._entries(listed, "sites") if listed else ():
-            name = self._convert(converters.host_name, key, node, "sites")
-            sites[name] = self._section(top.site(name), node, f"sites.{key}")
+        listed = dict(self._entries(root, "")).get("sites")
+        if listed is not None:
+            for key, node in self._entries(listed, "sites"):
+                name = self._convert(converters.host_name, key, node, "sites")
+                sites[name] = self._section(top.site(name), node, f"sites.{key}")
         return replace(top, sites=sites)
 
     def _section(self, base: Any, node: yaml.Node, where: str) -> Any:
@@ -62,28 +65,35 @@ class _Document:
                 close = difflib.get_close_matches(key, known, 1)
                 remedy = f"did you mean {close[0]}?" if close else f"use {', '.join(known)}"
                 self._fail(value, place, f"is not a setting; {remedy}")
-            if place != "sites" and not is_empty(value):
+            if place != "sites" and not _is_empty(value):
                 changes[key] = self._value(known[key], getattr(base, key), value, place)
         return replace(base, **changes)
 
     def _value(self, field: Field[Any], current: Any, node: yaml.Node, where: str) -> Any:
         if is_dataclass(current):
             return self._section(current, node, where)
-        if read := field.metadata.get("many"):
-            items = node.value if isinstance(node, yaml.SequenceNode) else [node]
-            return tuple(self._scalar(read, item, where) for item in items)
-        if read := field.metadata.get("keys"):
-            return {
-                self._convert(read, key, value, where): self._scalar(str, value, where)
-                for key, value in self._entries(node, where)
-            }
-        return self._scalar(field.metadata.get("one", str), node, where)
+        spec = spec_of(field)
+        if spec is None:  # One of the words.
+            return self._scalar(str, node, where)
+        match spec.shape:
+            case Shape.VALUE:
+                return self._scalar(spec.convert, node, where)
+            case Shape.LIST:
+                items = node.value if isinstance(node, yaml.SequenceNode) else [node]
+                return tuple(self._scalar(spec.convert, item, where) for item in items)
+            case Shape.MAPPING:
+                return {
+                    self._convert(spec.convert, key, value, where): self._scalar(str, value, where)
+                    for key, value in self._entries(node, where)
+                }
 
     def _scalar(self, read: Callable[[str], Any], node: yaml.Node, where: str) -> Any:
         if not isinstance(node, yaml.ScalarNode):
             self._fail(node, where, "takes a single value; quote text that has { } or [ ] in it")
         value = self._convert(read, node.value.strip(), node, where)
-        return self._file.absolute().parent / value if isinstance(value, Path) else value
+        if isinstance(value, Path):
+            return self._file.absolute().parent / value
+        return value
 
     def _convert(self, read: Callable[[str], Any], text: str, node: yaml.Node, where: str) -> Any:
         try:
@@ -93,7 +103,7 @@ class _Document:
             self._fail(node, where, f"{shown} {error}")
 
     def _entries(self, node: yaml.Node, where: str) -> Iterator[tuple[str, yaml.Node]]:
-        if is_empty(node):
+        if _is_empty(node):
             return
         if not isinstance(node, yaml.MappingNode):
             self._fail(node, where or "top level", "takes lines of the form `key: value`")

@@ -61,6 +61,12 @@ def test_file_as_people_type_it(load):
         ("sites: {../up: {}}", "is not a host name"),
         ("store: mysql://me:hunter2@db", "store: the value is not a store"),
         ("appearance: {words: {titel: x}}", "did you mean title?"),
+        ("search: {grouping: {language: germna}}", '"germna" is not known; did you mean german?'),
+        (
+            "search: {engine: {url: 'http://a/?q={qery}'}}",
+            "unknown placeholder {qery}; use {query}",
+        ),
+        ("sites: {a.example: {connect: 'a:80800'}}", '"a:80800" has no usable port'),
     ],
 )
 def test_mistake_names_file_key_and_remedy(load, text, message):
@@ -87,3 +93,9 @@ def test_site_overrides_only_what_it_names(load, tmp_path):
     assert (site.mining.clusters, site.mining.trim) == (7, 0)
     assert site.appearance.header == tmp_path / "top.html"
     assert settings.site_serving("off.example") is settings.site_serving("other.example") is None
+
+
+def test_an_unknown_stemmer_is_reported_with_the_choices(load):
+    with pytest.raises(ConfigError, match=r"klingon.*turkish"):
+        load("search: {grouping: {method: vector, language: klingon}}")
+    assert load("search: {grouping: {language: German}}").search.grouping.language == "german"

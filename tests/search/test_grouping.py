@@ -6,7 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from apache_adaptive.config import GroupingSettings
-from apache_adaptive.errors import ConfigError
 from apache_adaptive.search.grouping import Grouping, group_results
 from apache_adaptive.search.results import Result
 
@@ -232,11 +231,6 @@ def test_medoid_groups_under_five_percent_go_to_other():
     grouping = group_results("jaguar", results, GroupingSettings("vector", trim=0))
     assert members(grouping) == blocks(3, each=30)
     assert grouping.other == tuple(range(90, 120))
-
-
-def test_an_unknown_stemmer_is_reported_with_the_choices():
-    with pytest.raises(ConfigError, match=r"klingon.*turkish"):
-        group_results("", planted("", JAGUAR), GroupingSettings("vector", language="klingon"))
 
 
 PIECES = ["ab", "cars", "the", "a_b_c", "_", "東京都", "の", "서버", "ที่นี่", "İ", "ــ", "ﷺ", "\ud800"]

@@ -11,7 +11,6 @@ from scipy.sparse import csr_matrix
 from ...arrays import Floats, Ints
 from ...clustering import Options, fit
 from ...config import GroupingSettings
-from ...errors import ConfigError
 from ...pages.terms import WORD, fold
 from ..results import Result
 from .stop_words import are_function_words
@@ -54,9 +53,6 @@ def _ngrams(text: str, n: int) -> set[str]:
 
 def vector_similarity(tokens: Tokens, language: str) -> Floats:
     """(n, n) cosines between TF-IDF vectors of Snowball stems, without stop words."""
-    if language not in snowballstemmer.algorithms():
-        known = ", ".join(sorted(snowballstemmer.algorithms()))
-        raise ConfigError(f'there is no stemmer for the language "{language}"; use one of {known}')
     # Stemmers need the accents that folding removes.
     lowered = [spelling.replace("İ", "i").lower() for spelling in tokens.spellings]
     stems = numbered([fold(stem) for stem in snowballstemmer.stemmer(language).stemWords(lowered)])
