@@ -27,3 +27,8 @@ class FetchError(AdaptiveError):
 
 class ApacheError(AdaptiveError):
     """Apache cannot be inspected, configured or started."""
+
+
+def is_a_bug(error: Exception) -> bool:
+    """Whether its traceback is worth logging."""
+    return not isinstance(error, AdaptiveError | OSError)

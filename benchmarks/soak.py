@@ -29,7 +29,7 @@ _TOPICS = ("art", "law", "sea", "zoo")
 # Runs in every part before the product's code. Apache's time stamps are sped up as they are read.
 # The consumer's caches are shrunk, so that they fill within the run.
 _FAST_CLOCK = """
-import functools, sys, time
+import sys, time
 real_time_ns = time.time_ns
 def sped_up(microseconds):
     return {start} + (int(microseconds) - {start}) * {speed}
@@ -42,7 +42,7 @@ if __name__ == "__main__":
     formats.pipe_format = lambda: formats.LogFormat(usual.pattern, sped_up)
     if "mine" in sys.argv:
         from apache_adaptive.service import main_loop
-        main_loop.Pace = functools.partial(main_loop.Pace, housekeeping=5)
+        main_loop._HOUSEKEEPING_SECONDS = 5
     from apache_adaptive.cli import main
     main()
 """

@@ -13,6 +13,7 @@ from ..errors import AdaptiveError
 from ..health.server import check_health
 from ..mining.status import last_run, service_is_running
 from ..store import Revision, Store, event_kinds
+from ..store.events import KIND
 from ..units import DAY_US, now_us
 from .debian import MODULES
 from .httpd_config import HttpdConfig
@@ -129,7 +130,7 @@ def _follow_probe(settings: Settings, site: Site) -> Iterator[Finding]:
 def _has_probe(store: Store, site: Site, day: int, before: Revision) -> bool:
     latest = store.revisions().get(site.name, {}).get(day, before)
     chunks = store.read(site.name, day, before.number, latest.number)
-    return event_kinds.PROBE in {event[3] for chunk in chunks for event in chunk}
+    return event_kinds.PROBE in {event[KIND] for chunk in chunks for event in chunk}
 
 
 def _within(seconds: float, check: Callable[[], bool]) -> bool:

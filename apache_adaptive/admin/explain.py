@@ -5,12 +5,11 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from ..config import Settings, Site
-from ..crawler.catalogue import CatalogueEntry
-from ..crawler.catalogue_file import look_up
+from ..crawler.catalogue_file import Lookup, look_up
 from ..crawler.page_checker import PageState
 from ..crawler.robots_txt import RobotsTxt
 from ..errors import InputError, SnapshotError
-from ..pages.names import PageRules
+from ..pages.names import NotAPage, PageRules
 from ..snapshots.usage import UsageSnapshots
 from ..snapshots.visibility import LEASE_HOURS, Visibility, current_visibility
 
@@ -18,50 +17,53 @@ from ..snapshots.visibility import LEASE_HOURS, Visibility, current_visibility
 def explain_page(settings: Settings, site: Site, url: str) -> Iterator[str]:
     """The first line is the answer, and the others add detail."""
     visibility = current_visibility(settings, site, for_operator=False)
-    rules, folder = visibility.rules, settings.site_dir(site.name)
+    folder = settings.site_dir(site.name)
     name = page_named(settings, site, url)
-    if objection := rules.objection(name):
-        cause = (
-            "pages.exclude matches it"
-            if objection == "excluded"
-            else f"it is no page ({objection})"
-        )
-        yield f"{name} is not shown: {cause}."
+    not_a_page = visibility.rules.why_not_a_page(name)
+    if not_a_page is NotAPage.EXCLUDED:
+        yield f"{name} is not shown: pages.exclude matches it."
         return
-    if visibility.objection or not visibility.snapshot:
-        yield f"{name} is not shown, nor is any page: {visibility.objection}."
-    else:
-        entry, robots_txt = look_up(folder, visibility.snapshot, name)
-        if visibility.shows(name):
-            yield f"{name} is shown: public links lead to it, and a stranger can open it."
-            yield f"Title: {visibility.title_of(name)}"
-            yield f"Snippet: {visibility.snippet_of(name)}"
-        else:
-            yield f"{name} is not shown: {_why_not(visibility, name, entry, robots_txt)}."
-        if entry and entry.confirmed:
-            yield f"Last fetched: {datetime.fromtimestamp(entry.confirmed, UTC):%Y-%m-%d %H:%M} UTC"
-        if entry and entry.failures:
-            yield f"The last attempt failed: {entry.error}"
+    if not_a_page:
+        yield f"{name} is not shown: it is no page ({not_a_page})."
+        return
+    if visibility.why_nothing_is_shown:
+        yield f"{name} is not shown, nor is any page: {visibility.why_nothing_is_shown.text}."
+    elif visibility.snapshot:
+        yield from _explain_crawl(visibility, name, look_up(folder, visibility.snapshot, name))
     with suppress(SnapshotError):
         yield f"Visitors: {UsageSnapshots(folder).latest().visitors_of(name):,}"
-    if name in map(rules.name_of_text, site.suggestions.pin):
+    if name in map(visibility.rules.name_of_text, site.suggestions.pin):
         yield "It is pinned, so it comes first wherever it may be shown."
 
 
 def page_named(settings: Settings, site: Site, url: str) -> str:
-    if (name := PageRules(site.pages, settings.mount).name_of_text(url)) is None:
+    name = PageRules(site.pages, settings.mount).name_of_text(url)
+    if name is None:
         raise InputError(f'"{url}" is not a page; give a full URL, or a path that starts with /')
     return name
 
 
-def _why_not(
-    visibility: Visibility, name: str, entry: CatalogueEntry | None, robots_txt: str
-) -> str:
+def _explain_crawl(visibility: Visibility, name: str, found: Lookup) -> Iterator[str]:
+    if visibility.shows(name):
+        yield f"{name} is shown: public links lead to it, and an anonymous visitor can open it."
+        yield f"Title: {visibility.title_of(name)}"
+        yield f"Snippet: {visibility.snippet_of(name)}"
+    else:
+        yield f"{name} is not shown: {_why_not_shown(visibility, name, found)}."
+    entry = found.entry
+    if entry and entry.confirmed:
+        yield f"Last fetched: {datetime.fromtimestamp(entry.confirmed, UTC):%Y-%m-%d %H:%M} UTC"
+    if entry and entry.failures:
+        yield f"The last attempt failed: {entry.error}"
+
+
+def _why_not_shown(visibility: Visibility, name: str, found: Lookup) -> str:
+    entry = found.entry
     if name in visibility.pages.position:
-        if entry and entry.doubted:
+        if entry and entry.needs_recheck:
             return "a check was called for, and the fetch failed"
         return f"its lease has lapsed: no fetch has confirmed it in the last {LEASE_HOURS} hours"
-    if not RobotsTxt(robots_txt).allows(name):
+    if not RobotsTxt(found.robots_txt).allows(name):
         return "robots.txt disallows it"
     if entry is None:
         return "the crawl has found no public link or sitemap that leads to it (see pages.unlinked)"

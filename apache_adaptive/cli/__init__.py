@@ -1,15 +1,41 @@
-"""Thin commands. Each imports its heavy modules only when it is run."""
+"""A module for each command. It imports what it needs only when it runs, to start quickly."""
 
-from . import farm, installing, intake, operation, reporting, searching, studying
+from . import (
+    copy_store,
+    demo,
+    doctor,
+    evaluate,
+    explain,
+    forget,
+    import_logs,
+    mine,
+    pipe,
+    profiles,
+    recommend,
+    report,
+    search,
+    sessions,
+    setup,
+    status,
+)
 from .root import main
 
 __all__ = [
-    "farm",
-    "installing",
-    "intake",
+    "copy_store",
+    "demo",
+    "doctor",
+    "evaluate",
+    "explain",
+    "forget",
+    "import_logs",
     "main",
-    "operation",
-    "reporting",
-    "searching",
-    "studying",
+    "mine",
+    "pipe",
+    "profiles",
+    "recommend",
+    "report",
+    "search",
+    "sessions",
+    "setup",
+    "status",
 ]

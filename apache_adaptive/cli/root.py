@@ -1,24 +1,22 @@
 """The command group, its global options, and what every command shares."""
 
-import json
 import logging
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
+from urllib.parse import urlsplit
 
 import click
 
 from .. import __version__
 from ..config import DEFAULT_FILE, UNNAMED_SITE, LiveSettings, Settings, Site, load_settings
-from ..errors import AdaptiveError, ConfigError, InputError
+from ..errors import AdaptiveError, ConfigError
 from .privileges import become_owner
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -40,9 +38,7 @@ class Context:
 
     def site_names(self) -> list[str]:
         if self.settings.sites:
-            return [name for name, site in self.settings.sites.items() if site.enabled]
-        from contextlib import closing
-
+            return [site.name for site in self.settings.enabled_sites()]
         from ..backend import open_store
 
         with closing(open_store(self.settings)) as store:
@@ -55,14 +51,24 @@ class Context:
 
     def sites(self, name: str | None) -> list[Site]:
         names = self.site_names()
-        if name and self.named_site(name).name not in names:
+        if not name:
+            return [self.settings.site(each) for each in names]
+        site = self.named_site(name)
+        if site.name not in names:
             raise ConfigError(f'there is no site "{name}"; use one of {", ".join(names)}')
-        return [self.named_site(name)] if name else list(map(self.settings.site, names))
+        return [site]
 
     def site(self, name: str | None) -> Site:
-        if len(sites := self.sites(name)) != 1:
+        sites = self.sites(name)
+        if len(sites) != 1:
             raise ConfigError(f"pick a site with --site: {', '.join(self.site_names())}")
         return sites[0]
+
+    def site_of_url(self, url: str, name: str | None) -> Site:
+        """Where there are several sites, a full URL names its own."""
+        if not name and "://" in url and len(self.site_names()) > 1:
+            name = urlsplit(url).hostname
+        return self.site(name)
 
 
 class _Group(click.Group):
@@ -73,9 +79,10 @@ class _Group(click.Group):
             raise click.ClickException(str(error)) from None
         except BrokenPipeError:
             raise
+        except PermissionError as error:
+            raise click.ClickException(f"{error}; use sudo, or give --state-dir") from None
         except OSError as error:
-            hint = "; use sudo, or give --state-dir" * isinstance(error, PermissionError)
-            raise click.ClickException(f"{error}{hint}") from None
+            raise click.ClickException(str(error)) from None
 
 
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
@@ -113,33 +120,12 @@ def main(ctx: click.Context, config: Path | None, state_dir: Path | None) -> Non
 
 site_option = click.option("--site", metavar="NAME", help="The site, where there are several.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-
-
-def print_json(value: object) -> None:
-    print(json.dumps(value), flush=True)
-
-
-def say(message: str) -> None:
-    click.echo(message, err=True)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def printable(text: str) -> str:
-    """Text from pages and logs must not be able to steer the terminal."""
-    return "".join(character if character.isprintable() else "\ufffd" for character in text)
-
-
-def json_lines(read: Callable[[Any], T], shape: str) -> Iterator[T]:
-    """Standard input, line by line. `read` raises ValueError or TypeError on a wrong shape."""
-    for number, line in enumerate(sys.stdin.buffer, 1):
-        if line.strip():
-            try:
-                yield read(json.loads(line))
-            except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
-                raise InputError(f"line {number}: {error}; each line must be {shape}") from None
+httpd_config_option = click.option(
+    "--httpd-config",
+    type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path),
+    metavar="FILE",
+    help="Apache's main configuration file, if it is not the system's.",
+)
 
 
 def exit_quietly_on_signals() -> None:

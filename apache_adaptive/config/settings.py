@@ -1,6 +1,6 @@
 """Every setting, with its default, converter and help. `make docs` copies them to the manual."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from pathlib import Path
@@ -365,6 +365,11 @@ class Settings(Overridable):
 
     def enabled_sites(self) -> list[Site]:
         return [site for site in self.sites.values() if site.enabled]
+
+    def sites_in_use(self, stored_names: Iterable[str]) -> list[Site]:
+        """The enabled ones by name. With no `sites`, those that the store has events for."""
+        sites = [self.site(name) for name in sorted(self.sites or stored_names)]
+        return [site for site in sites if site.enabled]
 
     def site_dir(self, name: str) -> Path:
         return self.state_dir / "sites" / name

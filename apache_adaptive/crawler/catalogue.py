@@ -7,6 +7,7 @@ from array import array
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +15,16 @@ from ..snapshots.visibility import CLOCK_SLACK
 from ..store.database import Database, check_integrity
 from ..system.clock import Moment
 from . import text_index
+from .anonymous_client import CanaryResult
 from .page_checker import FetchResult, PageState
 
-FORMAT = 2
+FORMAT = 3
 CATALOGUE_FILE = "catalogue.sqlite"
 
-ADDED_IN_FORMAT_2 = """
+ADDED_SINCE_FORMAT_1 = """
     ALTER TABLE pages ADD confirmed REAL DEFAULT 0;
     ALTER TABLE pages ADD wanted REAL DEFAULT 0;
-    ALTER TABLE pages ADD doubted INT DEFAULT 0;
+    ALTER TABLE pages ADD needs_recheck INT DEFAULT 0;
     ALTER TABLE pages ADD failures INT DEFAULT 0;
     ALTER TABLE pages ADD error TEXT DEFAULT '';
     ALTER TABLE pages ADD changed REAL DEFAULT 0
@@ -34,9 +36,27 @@ _SCHEMA = f"""
         etag TEXT DEFAULT '', modified TEXT DEFAULT '', canonical TEXT, title TEXT DEFAULT '',
         description TEXT DEFAULT '', lead TEXT DEFAULT '', links BLOB DEFAULT x''
     );
-    {ADDED_IN_FORMAT_2};
+    {ADDED_SINCE_FORMAT_1};
     {text_index.SCHEMA}
 """
+
+
+class Fact(StrEnum):
+    """What the catalogue knows beside its URLs. The values are the keys in its file."""
+
+    VERSION = "version"
+    ORIGIN = "origin"
+    SETTINGS = "settings"  # Those under which the pages were read.
+    SNAPSHOT_ID = "snapshot"  # The site snapshot that the catalogue continues from.
+    STORE_POSITION = "bookmark"  # How far the store has been read for hints.
+    CLOCK = "clock"  # The last reading, to notice a clock that is set back.
+    CANARY = "proof"  # The last CanaryResult.
+    CANARY_PROBLEM = "problem"
+    FETCHED_UNDER = "fetched as"  # The CanaryResult under which the pages were fetched.
+    SITE_FAILURE = "failure"  # Why the site cannot be crawled just now.
+    ROBOTS_TXT = "robots.txt"
+    ROBOTS_TXT_PROBLEM = "robots.txt problem"
+    SITEMAPS = "sitemaps"  # Their entries' names, with spaces between.
 
 
 @dataclass(slots=True)
@@ -45,7 +65,7 @@ class CatalogueEntry:
 
     checked: the last attempt to fetch it. confirmed: the last one that the site answered.
     wanted: when it is to be fetched ahead of its turn.
-    doubted: since it was confirmed, the log has suggested that it is no longer public.
+    needs_recheck: since it was confirmed, the log has suggested that it is no longer public.
     failures: attempts in a row that gave an error, of which `error` is the last.
     changed: when its state last changed, other than by the first fetch.
     """
@@ -63,7 +83,7 @@ class CatalogueEntry:
     links: "array[int]" = field(default_factory=lambda: array("i"))
     confirmed: float = 0
     wanted: float = 0
-    doubted: bool = False
+    needs_recheck: bool = False
     failures: int = 0
     error: str = ""
     changed: float = 0
@@ -80,7 +100,7 @@ class Catalogue:
         try:
             self._connection = self._database.created()
             self.check()
-            self.facts: dict[str, str] = dict(self._connection.execute("SELECT * FROM facts"))
+            self._facts: dict[str, str] = dict(self._connection.execute("SELECT * FROM facts"))
             rows = self._connection.execute("SELECT * FROM pages")
             self.by_id = {entry.id: entry for entry in map(entry_of, rows)}
             self._loaded_version = self._data_version()
@@ -92,7 +112,21 @@ class Catalogue:
     @property
     def version(self) -> str:
         """Changes with anything but the times of fetches."""
-        return self.facts.get("version", "")
+        return self.fact(Fact.VERSION)
+
+    @property
+    def canary(self) -> CanaryResult | None:
+        """None if the site has never answered."""
+        stored = self.fact(Fact.CANARY)
+        return CanaryResult(stored) if stored else None
+
+    @property
+    def may_fetch(self) -> bool:
+        return self.canary in (CanaryResult.ANONYMOUS, CanaryResult.NOT_APACHE)
+
+    @property
+    def sitemap_names(self) -> list[str]:
+        return self.fact(Fact.SITEMAPS).split()
 
     def is_stale(self) -> bool:
         """Whether another process has changed or replaced the file."""
@@ -109,13 +143,20 @@ class Catalogue:
             self.by_name[name] = self.by_id[number] = CatalogueEntry(number, name, PageState.NEW)
         return self.by_name[name]
 
-    def targets_of(self, entry: CatalogueEntry) -> list[CatalogueEntry]:
-        return [self.by_id[number] for number in entry.links if number in self.by_id]
+    def named(self, names: Iterable[str]) -> list[CatalogueEntry]:
+        """Names that it does not have are passed over."""
+        return [self.by_name[name] for name in names if name in self.by_name]
 
-    def update(self, entry: CatalogueEntry, **values: object) -> None:
-        """For the fields that say nothing of the page's content."""
+    def numbered(self, numbers: Iterable[int]) -> list[CatalogueEntry]:
+        """Ids that it no longer has are passed over."""
+        return [self.by_id[number] for number in numbers if number in self.by_id]
+
+    def update(self, entry: CatalogueEntry, **values: Any) -> None:
+        """It leaves the version as it is, so use `record` for what a fetch has found."""
         for name, value in values.items():
             setattr(entry, name, value)
+        if "state" in values:
+            values["state"] = entry.state.name
         columns = ", ".join(f"{name} = ?" for name in values)
         self._write(f"UPDATE pages SET {columns} WHERE id = ?", *values.values(), entry.id)
 
@@ -123,26 +164,21 @@ class Catalogue:
         self, entry: CatalogueEntry, result: FetchResult, links: Iterable[CatalogueEntry]
     ) -> None:
         content = result.content
-        found = (result.canonical, content.title, content.description, content.lead)
-        targets = array("i", (link.id for link in links))
-        known = (entry.canonical, entry.title, entry.description, entry.lead)
-        changed = (entry.state, entry.links, known) != (result.state, targets, found)
-        entry.state, entry.links = result.state, targets
-        entry.etag, entry.modified = result.etag, result.modified
-        entry.canonical, entry.title, entry.description, entry.lead = found
-        self._write(
-            """
-            UPDATE pages SET state = ?, links = ?, etag = ?, modified = ?,
-                canonical = ?, title = ?, description = ?, lead = ?
-            WHERE id = ?
-            """,
-            *(entry.state.name, targets.tobytes(), entry.etag, entry.modified, *found, entry.id),
-        )
+        found = {
+            "state": result.state,
+            "links": array("i", (link.id for link in links)),
+            "canonical": result.canonical,
+            "title": content.title,
+            "description": content.description,
+            "lead": content.lead,
+        }
+        has_changed = any(getattr(entry, name) != value for name, value in found.items())
+        self.update(entry, **found, etag=result.etag, modified=result.modified)
         if result.state is PageState.OPEN:
-            changed |= text_index.put(self._connection, entry.id, entry.name, content)
+            has_changed |= text_index.put(self._connection, entry.id, entry.name, content)
         else:
             text_index.remove(self._connection, entry.id)
-        if changed:
+        if has_changed:
             self.new_version()
 
     def remove(self, entry: CatalogueEntry) -> None:
@@ -157,26 +193,36 @@ class Catalogue:
             self.update(entry, checked=0, etag="", modified="")
 
     def follow_clock(self, clock: Moment) -> bool:
-        """Returns whether the clock has been set back. Times that were noted while it was ahead
-        would put off rechecks, and lengthen leases."""
-        last = Moment(*json.loads(self.facts["clock"])) if "clock" in self.facts else clock
-        jump = clock.jump_since(last)
-        if was_set_back := jump < -CLOCK_SLACK:
+        """Returns whether the clock has been set back.
+
+        Times that were noted while it was ahead would put off rechecks, and lengthen leases.
+        """
+        noted = self.fact(Fact.CLOCK)
+        jump = clock.jump_since(Moment(*json.loads(noted))) if noted else 0
+        was_set_back = jump < -CLOCK_SLACK
+        if was_set_back:
             for entry in self.by_id.values():
                 is_ahead = entry.confirmed > clock.wall
                 confirmed = 0 if is_ahead else max(0, entry.confirmed + jump)
                 self.update(entry, checked=0, confirmed=confirmed, wanted=0)
             self.new_version()
-        self.set_fact("clock", json.dumps(clock))
+        self.set_fact(Fact.CLOCK, json.dumps(clock))
         return was_set_back
 
-    def set_fact(self, name: str, value: str) -> None:
-        if self.facts.get(name) != value:
-            self.facts[name] = value
-            self._write("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, value)
+    def has_fact(self, fact: Fact) -> bool:
+        return fact in self._facts
+
+    def fact(self, fact: Fact) -> str:
+        """Empty if it has never been set."""
+        return self._facts.get(fact, "")
+
+    def set_fact(self, fact: Fact, value: str) -> None:
+        if self._facts.get(fact) != value:
+            self._facts[fact] = value
+            self._write("INSERT OR REPLACE INTO facts VALUES (?, ?)", fact, value)
 
     def new_version(self) -> None:
-        self.set_fact("version", os.urandom(8).hex())
+        self.set_fact(Fact.VERSION, os.urandom(8).hex())
 
     def commit(self) -> None:
         self._connection.commit()
@@ -208,7 +254,8 @@ class Catalogue:
 def entry_of(row: tuple[Any, ...]) -> CatalogueEntry:
     entry = CatalogueEntry(*row)
     try:
-        entry.state, entry.links = PageState[entry.state], array("i", entry.links)
+        entry.state = PageState[entry.state]
+        entry.links = array("i", entry.links)
     except (KeyError, TypeError, ValueError):
         raise sqlite3.DatabaseError("a row is damaged") from None
     return entry

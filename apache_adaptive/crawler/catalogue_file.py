@@ -5,36 +5,48 @@ import shutil
 import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from ..config import Site
 from ..errors import SnapshotError, StoreError
 from ..snapshots.site import SiteSnapshot
-from ..store.database import check_integrity, is_damage
+from ..store.database import check_integrity, connect_to_copy, is_damage
 from ..system.disk import require_room
 from ..system.files import replacing
 from .catalogue import (
-    ADDED_IN_FORMAT_2,
+    ADDED_SINCE_FORMAT_1,
     CATALOGUE_FILE,
     FORMAT,
     Catalogue,
     CatalogueEntry,
+    Fact,
     entry_of,
 )
 
 
 def open_catalogue(folder: Path, site: Site, latest: SiteSnapshot | None) -> Catalogue:
     """One that continues from the latest snapshot, whoever published that."""
-    with suppress(StoreError):  # It has another format.
+    catalogue = _usable_catalogue(folder, site, latest)
+    if catalogue is None:
+        rebuild_catalogue(folder, latest, use_snapshot=True)
         catalogue = Catalogue(folder)
-        is_current = latest is None or catalogue.facts.get("snapshot") == latest.manifest.id
-        if is_current and catalogue.facts.get("origin", site.origin) == site.origin:
-            catalogue.set_fact("origin", site.origin or "")
-            return catalogue
-        catalogue.close()
-    rebuild_catalogue(folder, latest, use_snapshot=True)
-    catalogue = Catalogue(folder)
-    catalogue.set_fact("origin", site.origin or "")
+    catalogue.set_fact(Fact.ORIGIN, site.origin or "")
     return catalogue
+
+
+def _usable_catalogue(folder: Path, site: Site, latest: SiteSnapshot | None) -> Catalogue | None:
+    try:
+        catalogue = Catalogue(folder)
+    except StoreError:  # It has another format.
+        return None
+    is_current = latest is None or catalogue.fact(Fact.SNAPSHOT_ID) == latest.manifest.id
+    is_of_this_origin = (
+        not catalogue.has_fact(Fact.ORIGIN) or catalogue.fact(Fact.ORIGIN) == site.origin
+    )
+    if is_current and is_of_this_origin:
+        return catalogue
+    catalogue.close()
+    return None
 
 
 def rebuild_catalogue(folder: Path, latest: SiteSnapshot | None, use_snapshot: bool) -> None:
@@ -48,7 +60,7 @@ def rebuild_catalogue(folder: Path, latest: SiteSnapshot | None, use_snapshot: b
             _take_leases(draft, latest)
     elif latest:
         with closing(Catalogue(folder)) as empty:
-            empty.set_fact("snapshot", latest.manifest.id)
+            empty.set_fact(Fact.SNAPSHOT_ID, latest.manifest.id)
             empty.commit()
 
 
@@ -57,30 +69,41 @@ def _take_leases(file: Path, snapshot: SiteSnapshot) -> None:
     manifest, pages = snapshot.manifest, snapshot.pages
     with closing(sqlite3.connect(file)) as connection:
         if connection.execute("PRAGMA user_version").fetchone() == (1,):
-            connection.executescript(f"{ADDED_IN_FORMAT_2}; PRAGMA user_version = {FORMAT}")
-        connection.execute("UPDATE pages SET confirmed = 0, wanted = 0, doubted = 0")
+            connection.executescript(f"{ADDED_SINCE_FORMAT_1}; PRAGMA user_version = {FORMAT}")
+        connection.execute("UPDATE pages SET confirmed = 0, wanted = 0, needs_recheck = 0")
         leases = zip(pages.confirmed.tolist(), pages.ids, strict=True)
         connection.executemany("UPDATE pages SET confirmed = ? WHERE id = ?", leases)
-        facts = {"snapshot": manifest.id, "clock": json.dumps(manifest.made)}
+        facts = {Fact.SNAPSHOT_ID: manifest.id, Fact.CLOCK: json.dumps(manifest.made)}
         connection.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", facts.items())
         connection.commit()
         connection.execute("PRAGMA journal_mode = WAL")
 
 
-def look_up(folder: Path, snapshot: SiteSnapshot, name: str) -> tuple[CatalogueEntry | None, str]:
-    """A URL's entry, and robots.txt, without changing any file.
+class Lookup(NamedTuple):
+    entry: CatalogueEntry | None
+    robots_txt: str
 
-    They come from the catalogue if that continues from the snapshot, and else from its index.
-    """
-    live = f"{(folder / CATALOGUE_FILE).absolute().as_uri()}?mode=ro"
-    copy = f"{snapshot.index.absolute().as_uri()}?mode=ro&immutable=1"
-    for uri in (live, copy):
-        with suppress(sqlite3.Error), closing(sqlite3.connect(uri, uri=True)) as connection:
-            facts = dict(connection.execute("SELECT * FROM facts"))
-            if uri is copy or facts.get("snapshot") == snapshot.manifest.id:
-                row = connection.execute("SELECT * FROM pages WHERE name = ?", (name,)).fetchone()
-                return entry_of(row) if row else None, facts.get("robots.txt", "")
+
+def look_up(folder: Path, snapshot: SiteSnapshot, name: str) -> Lookup:
+    """What the crawler knows of a URL, without changing any file."""
+    uri = f"{(folder / CATALOGUE_FILE).absolute().as_uri()}?mode=ro"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(uri, uri=True)) as catalogue:
+        if _fact(catalogue, Fact.SNAPSHOT_ID) == snapshot.manifest.id:
+            return _look_up_in(catalogue, name)
+    # Another server has crawled, or the catalogue is damaged. The index is a copy of one.
+    with suppress(sqlite3.Error), closing(connect_to_copy(snapshot.index)) as index:
+        return _look_up_in(index, name)
     raise SnapshotError(f"{snapshot.index}: is damaged; run `apache-adaptive mine`")
+
+
+def _look_up_in(connection: sqlite3.Connection, name: str) -> Lookup:
+    row = connection.execute("SELECT * FROM pages WHERE name = ?", (name,)).fetchone()
+    return Lookup(entry_of(row) if row else None, _fact(connection, Fact.ROBOTS_TXT))
+
+
+def _fact(connection: sqlite3.Connection, fact: Fact) -> str:
+    row = connection.execute("SELECT value FROM facts WHERE name = ?", (fact,)).fetchone()
+    return row[0] if row else ""
 
 
 def catalogue_is_damaged(folder: Path) -> bool:

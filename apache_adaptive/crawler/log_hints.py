@@ -1,9 +1,9 @@
-"""What the crawler learns from the store, which it reads with a cursor of its own."""
+"""What the log tells the crawler: which pages may have changed, and which are read most."""
 
 import json
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,35 +16,37 @@ from ..units import SECOND_US
 _RECENT_DAYS = 2
 
 
-@dataclass
+@dataclass(frozen=True)
 class LogHints:
-    """Times are seconds since 1970.
-
-    doubts: for each page, when the log last suggested that it is not public.
+    """
+    suspect_pages: for each page, when the log last suggested that it is not public.
     edited: someone may have changed the site.
     """
 
-    suspect_pages: dict[str, float] = field(default_factory=dict)
-    edited: bool = False
+    suspect_pages: Mapping[str, float]
+    edited: bool
 
 
-def bookmark_of(cursor: Cursor) -> str:
+def position_of(cursor: Cursor) -> str:
     """Without the epochs: an erasure or an expiry makes no old event new."""
     return json.dumps({day: revision.number for day, revision in sorted(cursor.items())})
 
 
-def read_log_hints(store: Store, site: Site, bookmark: str, cursor: Cursor) -> LogHints:
-    hints, read = LogHints(), json.loads(bookmark)
+def read_log_hints(store: Store, site: Site, position: str, cursor: Cursor) -> LogHints:
+    """From the events between `position`, which `position_of` has given, and `cursor`."""
+    read_up_to = json.loads(position)
+    suspect_pages: dict[str, float] = {}
+    edited = False
     for day, revision in cursor.items():
-        after = read.get(str(day), 0)
+        after = read_up_to.get(str(day), 0)
         if after > revision.number:  # The day's file has been made again.
             after = 0
         for _, time, page, kind, _ in _events(store, site, day, after, revision.number):
             if kind in event_kinds.MAY_BE_PRIVATE:
-                hints.suspect_pages[page] = max(time / SECOND_US, hints.suspect_pages.get(page, 0))
+                suspect_pages[page] = max(time / SECOND_US, suspect_pages.get(page, 0))
             elif kind == event_kinds.EDIT:
-                hints.edited = True
-    return hints
+                edited = True
+    return LogHints(suspect_pages, edited)
 
 
 def recent_views(store: Store, site: Site, cursor: Cursor) -> Counter[str]:
@@ -61,7 +63,8 @@ def well_visited(store: Store, settings: Settings, site: Site, cursor: Cursor) -
     events, pages = read_events(store, site.name, cursor)
     sessions, _ = split_sessions(events, owners(events), settings.sessions.timeout)
     views = np.stack([sessions.pages, sessions.browser[sessions.session_of_view]])
-    visitors = np.bincount(np.unique(views, axis=1)[0])
+    page_per_browser, _ = np.unique(views, axis=1)
+    visitors = np.bincount(page_per_browser)
     return [pages.names[page] for page in np.flatnonzero(visitors >= site.pages.min_visitors)]
 
 

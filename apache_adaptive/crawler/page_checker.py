@@ -1,4 +1,4 @@
-"""Fetching one URL, and deciding whether a stranger can open it."""
+"""Fetching one URL, and deciding whether an anonymous visitor can open it."""
 
 import re
 import zlib
@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from email.message import Message
 from enum import StrEnum
+from http import HTTPStatus
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from lxml import etree
@@ -15,15 +16,20 @@ from ..errors import FetchError
 from ..pages.extraction import Content, Document, decode, read_html, read_text
 from ..pages.names import PageRules, is_document_type
 from ..pages.robots_meta import Directives, read_directives
-from ..system.http_client import MOST_BYTES, HttpResponse
+from ..system.http_client import MOST_BYTES, ZLIB_OR_GZIP, HttpResponse
 from .anonymous_client import AnonymousClient
 
 # Sitemaps are nodes of the link graph too, under names that no page can have.
 SITEMAP = "sitemap:"
 MOST_LINKS = 5000
+_GZIP_START = b"\x1f\x8b"
 
+# The sitemap protocol allows no more.
 _SITEMAP_BYTES = 50 << 20
-_MOST_HOPS = 5
+_MOST_REDIRECTS = 5
+# A page with a password field and less text than this is there only for logging in.
+_LOGIN_CHARACTERS = 400
+# A relative link that is wrong can make paths grow for ever: /a/b/a/b/a/b/.
 _MOST_SEGMENTS = 20
 _LOOPING = re.compile(r"(/[^/]+(?:/[^/]+)?)\1\1(?=/|$)")
 
@@ -32,11 +38,11 @@ class PageState(StrEnum):
     """Each value completes "The page …" for `explain`."""
 
     NEW = "has not been fetched yet"
-    OPEN = "is open to strangers"
+    OPEN = "is open to anonymous visitors"
     NOINDEX = "is marked noindex"
     REDIRECT = "redirects elsewhere"
     LOGIN = "is a login form"
-    REFUSED = "is refused to strangers, or is missing"
+    REFUSED = "is refused to anonymous visitors, or is missing"
     NOT_A_DOCUMENT = "is not a document"
     FAILED = "could not be fetched"
 
@@ -63,14 +69,16 @@ class PageChecker:
         if name.startswith(SITEMAP):
             return self._sitemap(name.removeprefix(SITEMAP))
         validators = {"If-None-Match": etag, "If-Modified-Since": modified}
-        headers = {"Accept": "text/html,*/*;q=0.8"} | {k: v for k, v in validators.items() if v}
+        headers = {"Accept": "text/html,*/*;q=0.8"}
+        headers |= {header: value for header, value in validators.items() if value}
         target = name
-        for _ in range(_MOST_HOPS):
+        for _ in range(_MOST_REDIRECTS):
             response = self._get(target, headers)
             if response.status == 304 and (etag or modified):
-                # The headers can change while the page does not.
-                return self.check(name, "", "") if _header_directives(response) else None
-            if not 300 <= response.status < 400:
+                if _header_directives(response):  # They can change while the page does not.
+                    return self.check(name, "", "")
+                return None
+            if not response.is_redirect:
                 return self._interpret(target, response)
             moved = self.local_target(target, response.headers.get("Location", ""))
             # /guide/ may redirect to /guide/index.html, which is the same page.
@@ -96,53 +104,61 @@ class PageChecker:
 
     def _get(self, target: str, headers: dict[str, str]) -> HttpResponse:
         def limit(headers: Message) -> int:
+            """Of anything but text, only the headers are of use."""
             is_text = re.search("text/|html", headers.get_content_type())
             return MOST_BYTES if is_text else 1
 
         return unless_unavailable(target, self._client.get(target, headers, limit))
 
     def _interpret(self, target: str, response: HttpResponse) -> FetchResult:
-        if response.status not in (200, 203):
+        if response.status not in (HTTPStatus.OK, HTTPStatus.NON_AUTHORITATIVE_INFORMATION):
             return FetchResult(PageState.REFUSED)
         if not is_document_type(response.headers.get_content_type()):
             return FetchResult(PageState.NOT_A_DOCUMENT)
         document = _read(response)
-        if document.refresh and (names := self._names(target, [document.refresh])) != (
-            self._rules.name(target),
-        ):
-            return FetchResult(PageState.REDIRECT, names)
-        if document.asks_for_password and len(document.content.text) < 400:
+        if document.refresh:
+            destination = self._names(target, [document.refresh])
+            if destination != (self._rules.name(target),):  # Else it only reloads itself.
+                return FetchResult(PageState.REDIRECT, destination)
+        if document.asks_for_password and len(document.content.text) < _LOGIN_CHARACTERS:
             return FetchResult(PageState.LOGIN)
+
         in_headers = _header_directives(response)
-        directives = in_headers | document.directives
-        follow = Directives.NOFOLLOW not in directives
-        links = self._names(target, document.links if follow else (), document.base)[:MOST_LINKS]
+        result = self._under_directives(target, document, in_headers | document.directives)
+        # With directives in the headers, a 304 would not show that they have been lifted.
+        if in_headers or result.state is not PageState.OPEN:
+            return result
+        etag = response.headers.get("ETag", "")
+        return replace(result, etag=etag, modified=response.headers.get("Last-Modified", ""))
+
+    def _under_directives(
+        self, target: str, document: Document, directives: Directives
+    ) -> FetchResult:
+        links: tuple[str, ...] = ()
+        if Directives.NOFOLLOW not in directives:
+            links = self._names(target, document.links, document.base)[:MOST_LINKS]
         if Directives.NOINDEX in directives:
             return FetchResult(PageState.NOINDEX, links)
-        canonical = self._names(target, [document.canonical] if document.canonical else [])
         content = document.content
         if Directives.NOSNIPPET in directives:
             content = Content(content.title)
-        result = FetchResult(
-            PageState.OPEN,
-            tuple(dict.fromkeys(links + canonical)),
-            replace(content, title=content.title or _title_from(target)),
-            canonical[0] if canonical else None,
+        canonical = self._names(target, [document.canonical] if document.canonical else [])
+        return FetchResult(
+            state=PageState.OPEN,
+            links=tuple(dict.fromkeys(links + canonical)),
+            content=replace(content, title=content.title or _title_from(target)),
+            canonical=canonical[0] if canonical else None,
         )
-        if in_headers:  # A 304 would not show that they have been lifted.
-            return result
-        etag, modified = (response.headers.get(name, "") for name in ("ETag", "Last-Modified"))
-        return replace(result, etag=etag, modified=modified)
 
     def _sitemap(self, target: str) -> FetchResult:
         response = self._client.get(target, {}, lambda _: _SITEMAP_BYTES)
         body = unless_unavailable(target, response).body
-        if 300 <= response.status < 400:
+        if response.is_redirect:
             moved = self.local_target(target, response.headers.get("Location", ""))
             return FetchResult(PageState.REDIRECT, (SITEMAP + moved,) if moved else ())
         try:
-            if body.startswith(b"\x1f\x8b"):
-                body = zlib.decompressobj(31).decompress(body, _SITEMAP_BYTES)
+            if body.startswith(_GZIP_START):
+                body = zlib.decompressobj(ZLIB_OR_GZIP).decompress(body, _SITEMAP_BYTES)
             root = etree.fromstring(body.strip(), etree.XMLParser(resolve_entities=False))
         except (etree.XMLSyntaxError, zlib.error):
             if response.status == 200 and re.search(rb"<(urlset|sitemapindex)", body[:2000]):
@@ -159,15 +175,22 @@ class PageChecker:
         )
 
     def _names(self, page: str, links: Iterable[str], base: str = "") -> tuple[str, ...]:
-        if base and not (page := self.local_target(page, base) or ""):
-            links = (link for link in links if "//" in link)  # Relative ones leave the site.
-        targets = filter(None, (self.local_target(page, link) for link in dict.fromkeys(links)))
-        names = filter(None, map(self._rules.name, targets))
-        return tuple(dict.fromkeys(name for name in names if self._is_worth_fetching(name)))
+        """The names of the pages on this site that the links lead to, each once."""
+        if base:
+            page = self.local_target(page, base) or ""
+            if not page:  # The base is on another site, and so are relative links.
+                links = [link for link in links if "//" in link]
+        names = []
+        for link in dict.fromkeys(links):
+            target = self.local_target(page, link)
+            name = self._rules.name(target) if target else None
+            if name and self._is_worth_fetching(name):
+                names.append(name)
+        return tuple(dict.fromkeys(names))
 
     def _is_worth_fetching(self, name: str) -> bool:
         is_trap = name.count("/") > _MOST_SEGMENTS or _LOOPING.search(name)
-        return not is_trap and not self._rules.objection(name)
+        return not is_trap and self._rules.is_page(name)
 
 
 def unless_unavailable(target: str, response: HttpResponse) -> HttpResponse:

@@ -5,33 +5,40 @@ from collections.abc import Mapping
 
 from .catalogue import Catalogue
 from .page_checker import FetchResult, PageState
-from .reachability import shape_of
+from .reachability import UrlShape, shape_of
 
 
 class PageLimit:
     """A full catalogue still takes a URL that is more important than one it has."""
 
     def __init__(self, catalogue: Catalogue, clicks: Mapping[int, int], most: int) -> None:
-        self._catalogue, self._most = catalogue, most
-        self._sizes: Counter[object] = Counter()
-        self._deepest: dict[object, int] = {}
+        self._catalogue = catalogue
+        self._most = most
+        # For each shape of URL: how many there are, and how many clicks away the farthest is.
+        self._sizes: Counter[UrlShape] = Counter()
+        self._deepest: dict[UrlShape, int] = {}
+        self._largest_size = 0
         for number, depth in clicks.items():
-            self._sizes[shape := shape_of(catalogue.by_id[number].name)] += 1
-            self._deepest[shape] = max(depth, self._deepest.get(shape, 0))
-        self._largest = max(self._sizes.values(), default=0)
+            self._count(shape_of(catalogue.by_id[number].name), depth)
 
-    def admits(self, name: str, clicks: int) -> bool:
+    def admit(self, name: str, clicks: int) -> bool:
+        """Whether to add this URL. If so, it is counted."""
         shape = shape_of(name)
-        if len(self._catalogue.by_id) >= self._most:
-            is_rare = self._sizes[shape] + 1 < self._largest
-            if not is_rare and clicks >= self._deepest.get(shape, 0):
+        size = len(self._catalogue.by_id)
+        if size >= 2 * self._most:  # `prune` has to make room first.
+            return False
+        if size >= self._most:
+            is_of_rarer_shape = self._sizes[shape] + 1 < self._largest_size
+            is_nearer = clicks < self._deepest.get(shape, 0)
+            if not (is_of_rarer_shape or is_nearer):
                 return False
-            if len(self._catalogue.by_id) >= 2 * self._most:  # `prune` has to make room first.
-                return False
-        self._sizes[shape] += 1
-        self._largest = max(self._largest, self._sizes[shape])
-        self._deepest[shape] = max(clicks, self._deepest.get(shape, 0))
+        self._count(shape, clicks)
         return True
+
+    def _count(self, shape: UrlShape, clicks: int) -> None:
+        self._sizes[shape] += 1
+        self._largest_size = max(self._largest_size, self._sizes[shape])
+        self._deepest[shape] = max(clicks, self._deepest.get(shape, 0))
 
 
 def prune(catalogue: Catalogue, clicks: Mapping[int, int], most: int) -> None:
@@ -41,7 +48,9 @@ def prune(catalogue: Catalogue, clicks: Mapping[int, int], most: int) -> None:
     so that it is found again if robots.txt comes to allow it.
     """
     kept = set(list(clicks)[:most])
-    linked = set[int]().union(*(catalogue.by_id[number].links for number in kept))
+    linked: set[int] = set()
+    for number in kept:
+        linked.update(catalogue.by_id[number].links)
     room = most - len(kept)
     for number in sorted(catalogue.by_id.keys() - kept):
         entry = catalogue.by_id[number]
@@ -51,4 +60,6 @@ def prune(catalogue: Catalogue, clicks: Mapping[int, int], most: int) -> None:
         room -= 1
         if entry.state is not PageState.NEW:
             catalogue.record(entry, FetchResult(PageState.NEW), ())
-            catalogue.update(entry, checked=0, confirmed=0, wanted=0, doubted=False, failures=0)
+            catalogue.update(
+                entry, checked=0, confirmed=0, wanted=0, needs_recheck=False, failures=0
+            )

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from ..pages.names import abbreviated
+from ..pages.names import abbreviated, is_abbreviated
 from ..store import event_kinds
 from ..units import MINUTE
 from .catalogue import Catalogue
@@ -12,33 +12,34 @@ from .page_checker import PageState
 from .schedule import retry_delay
 
 # However often a page is shown or the site is written to, a page is fetched only this often.
-_LEAST_INTERVAL, _MOST_INTERVAL = MINUTE, 30 * MINUTE
+_LEAST_INTERVAL = MINUTE
+_MOST_INTERVAL = 30 * MINUTE
 # The store keeps some refusals only to the minute.
 _TIME_ROUNDING = MINUTE
 
 
 def queue_shown(fetch_loop: FetchLoop, catalogue: Catalogue, names: Iterable[str]) -> None:
-    for entry in filter(None, map(catalogue.by_name.get, names)):
-        # A page that times out would otherwise use up the time for all the others.
-        interval = min(retry_delay(entry), _MOST_INTERVAL) if entry.failures else _LEAST_INTERVAL
+    for entry in catalogue.named(names):
+        interval: float = _LEAST_INTERVAL
+        if entry.failures:  # A page that times out would use up the time for all the others.
+            interval = min(retry_delay(entry), _MOST_INTERVAL)
         fetch_loop.check_soon(entry, max(fetch_loop.now(), entry.checked + interval))
 
 
 def queue_log_hints(fetch_loop: FetchLoop, catalogue: Catalogue, hints: LogHints) -> None:
     """A name that the crawl has not found by itself is never fetched."""
     known = catalogue.by_name
-    if any("#" in name for name in hints.suspect_pages):
+    if any(map(is_abbreviated, hints.suspect_pages)):
         known = known | {abbreviated(name): entry for name, entry in known.items()}
-    for name, when in hints.suspect_pages.items():
+    for name, logged_at in hints.suspect_pages.items():
         entry = known.get(name)
         if entry and entry.state in (PageState.OPEN, PageState.NOINDEX):
             fetch_loop.check_soon(entry, fetch_loop.now())
-            if when + _TIME_ROUNDING > entry.confirmed:
-                catalogue.update(entry, doubted=True)
+            if logged_at + _TIME_ROUNDING > entry.confirmed:
+                catalogue.update(entry, needs_recheck=True)
     if hints.edited:
-        due = (
-            fetch_loop.now() + event_kinds.EDIT_SECONDS
-        )  # The event also stands for edits yet to come.
+        # The event also stands for the edits of the next few seconds.
+        due = fetch_loop.now() + event_kinds.EDIT_SECONDS
         for entry in fetch_loop.roots():
             fetch_loop.check_soon(entry, max(due, entry.checked + _LEAST_INTERVAL))
 
@@ -48,16 +49,16 @@ def queue_named(fetch_loop: FetchLoop, catalogue: Catalogue, names: Collection[s
     for name in names:
         entry = catalogue.by_name.get(name)
         if entry and entry.id in fetch_loop.schedule.clicks:
-            catalogue.update(entry, etag="", modified="", doubted=True)
+            catalogue.update(entry, etag="", modified="", needs_recheck=True)
             fetch_loop.check_soon(entry, fetch_loop.now())
-        else:
-            folders = (name[: at + 1] for at, character in enumerate(name) if character == "/")
-            for source in (*fetch_loop.roots(), *filter(None, map(catalogue.by_name.get, folders))):
-                fetch_loop.check_soon(source, fetch_loop.now())
+            continue
+        folders = [name[: at + 1] for at, character in enumerate(name) if character == "/"]
+        for may_link_to_it in (*fetch_loop.roots(), *catalogue.named(folders)):
+            fetch_loop.check_soon(may_link_to_it, fetch_loop.now())
 
 
 def queue_unfetched(fetch_loop: FetchLoop, catalogue: Catalogue, names: Collection[str]) -> None:
     """For the pages of `queue_named` to which a link has been found since."""
-    for entry in filter(None, map(catalogue.by_name.get, names)):
+    for entry in catalogue.named(names):
         if entry.state is PageState.NEW:
             fetch_loop.check_soon(entry, fetch_loop.now())

@@ -1,41 +1,39 @@
-"""From the catalogue to the public pages: those a stranger can both find and open."""
+"""From the catalogue to the public pages: those that anyone can both find and open."""
 
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 
 from ..arrays import bounds_of
 from ..snapshots.public_pages import PublicPages
 from ..snapshots.site import Links
-from .anonymous_client import CanaryResult
 from .catalogue import Catalogue, CatalogueEntry
 from .page_checker import PageState
-from .reachability import home_is_open
+from .reachability import home_is_open, nearest_first
 
 _SEPARATOR = re.compile(r" (?:[|·•»–—-]|::) ")
+# A description that more pages share is the site's, and says nothing of any one of them.
 _MOST_SHARING_A_DESCRIPTION = 3
+# Part of a title is the site's name if a quarter of the titles have it, but within these bounds.
+_FEWEST_SHARING_A_NAME = 3
+_ENOUGH_SHARING_A_NAME = 12
 
 
 def list_public(catalogue: Catalogue, clicks: Mapping[int, int]) -> PublicPages:
     """`clicks` holds the entries that are in reach."""
-    if catalogue.facts.get("proof") in (None, CanaryResult.FAILED) or not home_is_open(catalogue):
+    if not catalogue.may_fetch or not home_is_open(catalogue):
         return PublicPages()
-    found = (catalogue.by_id[number] for number in sorted(clicks, key=lambda n: (clicks[n], n)))
-    opened = {entry.name: entry for entry in found if entry.state is PageState.OPEN}
+    reached = catalogue.numbered(nearest_first(clicks))
+    opened = {entry.name: entry for entry in reached if entry.state is PageState.OPEN}
     entries = [entry for entry in opened.values() if not _is_a_copy(entry, opened)]
     descriptions = Counter(entry.description for entry in entries)
-    descriptions[""] = len(entries) + _MOST_SHARING_A_DESCRIPTION
     return PublicPages(
         names=[entry.name for entry in entries],
         titles=_without_site_name([entry.title for entry in entries]),
-        snippets=[
-            entry.description
-            if descriptions[entry.description] <= _MOST_SHARING_A_DESCRIPTION
-            else entry.lead or entry.description
-            for entry in entries
-        ],
+        snippets=[_snippet(entry, descriptions[entry.description]) for entry in entries],
         ids=[entry.id for entry in entries],
         confirmed=np.array([entry.confirmed for entry in entries], dtype=np.float64),
     )
@@ -56,18 +54,31 @@ def _is_a_copy(entry: CatalogueEntry, opened: dict[str, CatalogueEntry]) -> bool
     return is_believable and original.canonical in (None, original.name)
 
 
-def _without_site_name(titles: Sequence[str]) -> tuple[str, ...]:
+def _snippet(entry: CatalogueEntry, pages_with_its_description: int) -> str:
+    if pages_with_its_description > _MOST_SHARING_A_DESCRIPTION:
+        return entry.lead or entry.description
+    return entry.description or entry.lead
+
+
+def _without_site_name(titles: Sequence[str]) -> list[str]:
     """Drop an ending or a beginning, such as " — Example University", that many titles share."""
-    splits = [list(_SEPARATOR.finditer(title)) for title in titles]
-    affixes = [
-        (title[found[-1].start() :], title[: found[0].end()]) if found else ("", "")
-        for title, found in zip(titles, splits, strict=True)
-    ]
-    uses = Counter(affix for pair in affixes for affix in pair)
-    least = max(3, min(len(titles) // 4, 12))
-    return tuple(
-        title.removesuffix(ending)
-        if uses[ending] >= least
-        else title.removeprefix(beginning if uses[beginning] >= least else "")
-        for title, (ending, beginning) in zip(titles, affixes, strict=True)
-    )
+    affixes = [_beginning_and_ending(title) for title in titles]
+    uses = Counter(chain.from_iterable(affixes))
+    least = max(_FEWEST_SHARING_A_NAME, min(len(titles) // 4, _ENOUGH_SHARING_A_NAME))
+    shortened = []
+    for title, (beginning, ending) in zip(titles, affixes, strict=True):
+        if uses[ending] >= least:
+            shortened.append(title.removesuffix(ending))
+        elif uses[beginning] >= least:
+            shortened.append(title.removeprefix(beginning))
+        else:
+            shortened.append(title)
+    return shortened
+
+
+def _beginning_and_ending(title: str) -> tuple[str, str]:
+    """Up to its first separator, and from its last."""
+    separators = list(_SEPARATOR.finditer(title))
+    if not separators:
+        return "", ""
+    return title[: separators[0].end()], title[separators[-1].start() :]

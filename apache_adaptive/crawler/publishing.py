@@ -10,32 +10,32 @@ import numpy as np
 from ..config import Site
 from ..errors import SnapshotError
 from ..snapshots.public_pages import PublicPages
-from ..snapshots.site import SiteManifest, SiteSnapshot, SiteSnapshots
-from ..snapshots.visibility import CLOSED
+from ..snapshots.site import SITE_IS_CLOSED, Problem, SiteManifest, SiteSnapshot, SiteSnapshots
 from ..system.clock import Moment
 from ..system.disk import has_room, require_room
 from ..units import HOUR
 from .anonymous_client import CanaryResult
-from .catalogue import Catalogue
+from .catalogue import Catalogue, Fact
 from .public_page_selection import list_links, list_public
 from .reachability import home_is_closed
 
-DISK_IS_FULL = (
+DISK_IS_FULL = Problem(
     "the disk is nearly full, so the crawl only withdraws pages and renews no lease; "
     "free some space"
 )
 # With nothing else to tell, the renewed leases are published this often.
 _LEASES_EVERY = HOUR
-_UNSET = Moment(0, "", 0)
+_NO_MOMENT = Moment(0, "", 0)
 
 
 class Publisher:
     """`latest` is the newest snapshot, unless that is damaged or is of another origin."""
 
     def __init__(self, snapshots: SiteSnapshots, site: Site) -> None:
-        self._snapshots, self._site = snapshots, site
+        self._snapshots = snapshots
+        self._site = site
         self.latest: SiteSnapshot | None = None
-        self._described: SiteManifest | None = None
+        self._published_status: SiteManifest | None = None
         try:
             snapshots.check()
             latest = snapshots.latest()
@@ -43,8 +43,13 @@ class Publisher:
             return
         if latest.manifest.origin == site.origin:
             self.latest = latest
-            self._described = replace(
-                latest.manifest, id="", made=_UNSET, index_checksum=None, failing=0, failure=None
+            self._published_status = replace(
+                latest.manifest,
+                id="",
+                made=_NO_MOMENT,
+                index_checksum=None,
+                failing=0,
+                failure=None,
             )
 
     def check(self) -> None:
@@ -53,60 +58,77 @@ class Publisher:
         except SnapshotError:
             self.latest = None
 
-    def is_behind(self, catalogue: Catalogue, problem: str | None) -> bool:
-        if self.latest is None or self._described != self._describe(catalogue, problem):
+    def is_behind(self, catalogue: Catalogue, problem: Problem | None) -> bool:
+        if self.latest is None or self._published_status != self._status(catalogue, problem):
             return True
         return abs(time.time() - self.latest.manifest.made.wall) > _LEASES_EVERY
 
     def publish(
-        self, catalogue: Catalogue, clicks: Mapping[int, int], made: Moment, problem: str | None
+        self, catalogue: Catalogue, clicks: Mapping[int, int], made: Moment, problem: Problem | None
     ) -> None:
-        described, pages = self._describe(catalogue, problem), list_public(catalogue, clicks)
-        errors = [e.error for e in map(catalogue.by_id.__getitem__, pages.ids) if e.failures]
+        status = self._status(catalogue, problem)
+        pages = list_public(catalogue, clicks)
+        errors = [entry.error for entry in catalogue.numbered(pages.ids) if entry.failures]
         manifest = replace(
-            described,
+            status,
             id=os.urandom(8).hex(),
             made=made,
             failing=len(errors),
             failure=errors[0] if errors else None,
         )
         self.check()  # Damage must not be handed on.
-        previous, folder = self.latest, self._snapshots.folder
-        shared = previous if previous and previous.manifest.version == catalogue.version else None
-        needed = 0 if shared else catalogue.size()
-        if previous and not has_room(folder, needed):
-            manifest, shared = replace(manifest, problem=DISK_IS_FULL), previous
-            pages = _still_public(previous.pages, pages)
-        else:
-            require_room(folder, needed)
-        links = list_links(catalogue, pages)
-        self.latest = self._snapshots.publish(manifest, pages, links, shared or catalogue.copy_to)
-        self._described = described
-        catalogue.set_fact("snapshot", manifest.id)
+        self.latest = self._write(catalogue, manifest, pages)
+        self._published_status = status
+        catalogue.set_fact(Fact.SNAPSHOT_ID, manifest.id)
         catalogue.commit()
 
-    def _describe(self, catalogue: Catalogue, problem: str | None) -> SiteManifest:
+    def _write(
+        self, catalogue: Catalogue, manifest: SiteManifest, pages: PublicPages
+    ) -> SiteSnapshot:
+        """With the previous index, if no page has changed or there is no room for a new one."""
+        snapshots, previous = self._snapshots, self.latest
+        keeps_index = previous is not None and previous.manifest.version == catalogue.version
+        needed = 0 if keeps_index else catalogue.size()
+        if previous and not has_room(snapshots.folder, needed):
+            keeps_index = True
+            manifest = replace(manifest, problem=DISK_IS_FULL)
+            pages = _still_public(previous.pages, pages)
+        links = list_links(catalogue, pages)
+        if previous and keeps_index:
+            return snapshots.publish_with_index_of(previous, manifest, pages, links)
+        require_room(snapshots.folder, needed)
+        return snapshots.publish(manifest, pages, links, catalogue.copy_to)
+
+    def _status(self, catalogue: Catalogue, problem: Problem | None) -> SiteManifest:
         """The part of a manifest that follows from the catalogue's facts."""
-        facts = catalogue.facts
-        closed = home_is_closed(catalogue) or facts.get("problem") == CLOSED
-        problems = (
-            facts.get("failure"),
-            facts.get("problem"),
-            CLOSED if closed else None,
-            problem,
-            facts.get("robots.txt problem"),
-        )
+        is_closed = home_is_closed(catalogue) or catalogue.canary is CanaryResult.CLOSED
         return SiteManifest(
             id="",
-            made=_UNSET,
+            made=_NO_MOMENT,
             origin=self._site.origin or "",
             excluded=self._site.pages.exclude,
             version=catalogue.version,
-            reached="proof" in facts,
-            proven=facts.get("proof") == CanaryResult.ANONYMOUS,
-            closed=closed,
-            problem=next(filter(None, problems), None),
+            reached=catalogue.canary is not None,
+            proven=catalogue.canary is CanaryResult.ANONYMOUS,
+            closed=is_closed,
+            problem=_worst_problem(catalogue, is_closed, problem),
         )
+
+
+def _worst_problem(
+    catalogue: Catalogue, is_closed: bool, of_crawler: Problem | None
+) -> Problem | None:
+    if failure := catalogue.fact(Fact.SITE_FAILURE):
+        return Problem(failure)
+    if catalogue.canary in (CanaryResult.FAILED, CanaryResult.NOT_APACHE):
+        return Problem(catalogue.fact(Fact.CANARY_PROBLEM))
+    if is_closed:
+        return SITE_IS_CLOSED
+    if of_crawler:
+        return of_crawler
+    if of_robots_txt := catalogue.fact(Fact.ROBOTS_TXT_PROBLEM):
+        return Problem(of_robots_txt)
+    return None
 
 
 def _still_public(before: PublicPages, now: PublicPages) -> PublicPages:

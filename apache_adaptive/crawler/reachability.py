@@ -1,64 +1,61 @@
-"""Which pages a stranger can find: those that public links lead to."""
+"""Which pages an anonymous visitor can find: those that public links lead to."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Mapping
 
 from ..pages.names import PageRules
-from .catalogue import Catalogue, CatalogueEntry
+from .catalogue import Catalogue, CatalogueEntry, Fact
 from .page_checker import SITEMAP, PageState
 from .robots_txt import RobotsTxt
 
 # An endless calendar ends here. Pages further in are still found through a sitemap.
 MOST_CLICKS = 50
+_MOST_HOME_REDIRECTS = 4
+
+# The first folder, the number of path segments, and the number of kept parameters.
+UrlShape = tuple[str, int, int]
 
 
 def fetchable(catalogue: Catalogue, rules: PageRules) -> Callable[[CatalogueEntry], bool]:
-    robots = RobotsTxt(catalogue.facts.get("robots.txt", ""))
+    robots = RobotsTxt(catalogue.fact(Fact.ROBOTS_TXT))
 
-    def allowed(entry: CatalogueEntry) -> bool:
-        name = entry.name
-        return name.startswith(SITEMAP) or (robots.allows(name) and not rules.objection(name))
+    def is_allowed(entry: CatalogueEntry) -> bool:
+        if entry.name.startswith(SITEMAP):
+            return True
+        return robots.allows(entry.name) and rules.is_page(entry.name)
 
-    return allowed
+    return is_allowed
 
 
 def reachable(catalogue: Catalogue, rules: PageRules, unlinked: Collection[str]) -> dict[int, int]:
-    """The number of clicks to each entry, in order of importance.
+    """The number of clicks to each entry, by id, in order of importance.
 
     The links of `unlinked` pages lead nowhere.
     """
-    allowed = fetchable(catalogue, rules)
-    roots = ["/", *catalogue.facts.get("sitemaps", "").split()]
-    level = {catalogue.by_name[name].id for name in roots if name in catalogue.by_name}
+    is_allowed = fetchable(catalogue, rules)
     clicks: dict[int, int] = {}
+    level = {entry.id for entry in catalogue.named(["/", *catalogue.sitemap_names])}
     seen = set(level)
     for depth in range(MOST_CLICKS + 1):
-        following: set[int] = set()
-        for entry in filter(allowed, filter(None, map(catalogue.by_id.get, level))):
-            clicks[entry.id] = depth
-            following.update(entry.links)
-        level = following - seen
+        linked: set[int] = set()
+        for entry in catalogue.numbered(level):
+            if is_allowed(entry):
+                clicks[entry.id] = depth
+                linked.update(entry.links)
+        level = linked - seen
         seen |= level
-    for entry in filter(allowed, filter(None, map(catalogue.by_name.get, unlinked))):
-        clicks.setdefault(entry.id, MOST_CLICKS)
+    for entry in catalogue.named(unlinked):
+        if is_allowed(entry):
+            clicks.setdefault(entry.id, MOST_CLICKS)
     return {number: clicks[number] for number in _by_importance(catalogue, clicks)}
 
 
-def shape_of(name: str) -> tuple[str, int, int]:
+def shape_of(name: str) -> UrlShape:
     """Alike for the URLs that one template makes, such as a shop's filters or a blog's posts."""
     path, _, query = name.partition("?")
     segments = path.rstrip("/").split("/")
-    return "/".join(segments[:-1][:2]), len(segments), query.count("=")
-
-
-def _by_importance(catalogue: Catalogue, clicks: dict[int, int]) -> list[int]:
-    """The nearest URL of every shape, then the second nearest of every shape, and so on."""
-    counts: Counter[object] = Counter()
-    turns = {}
-    for number in sorted(clicks, key=lambda number: (clicks[number], number)):
-        counts[shape := shape_of(catalogue.by_id[number].name)] += 1
-        turns[number] = counts[shape]
-    return sorted(turns, key=turns.__getitem__)
+    folders = segments[:-1]
+    return "/".join(folders[:2]), len(segments), query.count("=")
 
 
 def home_is_open(catalogue: Catalogue) -> bool:
@@ -69,18 +66,31 @@ def home_is_open(catalogue: Catalogue) -> bool:
 
 def home_is_closed(catalogue: Catalogue) -> bool:
     """Not the opposite of open: a home page that has never answered is neither."""
-    states = [entry.state for entry in home_chain(catalogue)]
-    return (
-        bool(states)
-        and not home_is_open(catalogue)
-        and states[-1] not in (PageState.NEW, PageState.FAILED)
-    )
+    chain = home_chain(catalogue)
+    if not chain or home_is_open(catalogue):
+        return False
+    return chain[-1].state not in (PageState.NEW, PageState.FAILED)
 
 
-def home_chain(catalogue: Catalogue) -> Iterator[CatalogueEntry]:
-    entry = catalogue.by_name.get("/")
-    for _ in range(5):
-        if entry:
-            yield entry
-            is_redirect = entry.state is PageState.REDIRECT and entry.links
-            entry = catalogue.by_id.get(entry.links[0]) if is_redirect else None
+def home_chain(catalogue: Catalogue) -> list[CatalogueEntry]:
+    """The home page, and each page that it redirects to."""
+    chain = catalogue.named(["/"])
+    for _ in range(_MOST_HOME_REDIRECTS):
+        if chain and chain[-1].state is PageState.REDIRECT:
+            chain += catalogue.numbered(chain[-1].links[:1])
+    return chain
+
+
+def _by_importance(catalogue: Catalogue, clicks: dict[int, int]) -> list[int]:
+    """The nearest URL of every shape, then the second nearest of every shape, and so on."""
+    seen_of_shape: Counter[UrlShape] = Counter()
+    rank_in_shape = {}
+    for number in nearest_first(clicks):
+        shape = shape_of(catalogue.by_id[number].name)
+        seen_of_shape[shape] += 1
+        rank_in_shape[number] = seen_of_shape[shape]
+    return sorted(rank_in_shape, key=rank_in_shape.__getitem__)
+
+
+def nearest_first(clicks: Mapping[int, int]) -> list[int]:
+    return sorted(clicks, key=lambda number: (clicks[number], number))

@@ -10,13 +10,15 @@ from ..units import HOUR, MINUTE
 from .catalogue import Catalogue, CatalogueEntry
 from .page_checker import PageState
 from .rate_limit import WorkKind
-from .reachability import shape_of
+from .reachability import UrlShape, shape_of
 
 # This leaves a third of the lease for a backlog or an outage.
 RENEW_AFTER = 24 * HOUR
 # On a large site, the URL of rank n is rechecked every n times this long.
 _SECONDS_PER_RANK = 2
 _FIRST_RETRY = MINUTE
+_MOST_DOUBLINGS = 20
+# Priority checks get four turns for each one that the others get.
 _PRIORITY_TURNS = (WorkKind.PRIORITY,) * 4
 _TURNS = (
     *_PRIORITY_TURNS,
@@ -30,14 +32,19 @@ _TURNS = (
 
 def retry_delay(entry: CatalogueEntry) -> float:
     """A minute, and twice as long after each further error in a row."""
-    return _FIRST_RETRY * 2 ** min(max(0, entry.failures - 1), 20)
+    return _FIRST_RETRY * 2 ** min(max(0, entry.failures - 1), _MOST_DOUBLINGS)
+
+
+# The entry's id comes last. What comes before it is the order in which entries are taken.
+_QueueItem = tuple[float, ...]
 
 
 class Schedule:
     """`clicks` holds the URLs that may be fetched, by id, in order of importance."""
 
     def __init__(self, catalogue: Catalogue, recheck: float) -> None:
-        self._catalogue, self._recheck = catalogue, recheck
+        self._catalogue = catalogue
+        self._recheck = recheck
         self._turns: Iterator[WorkKind] = cycle(_TURNS)
         self.plan({}, {}, 0, 0)
 
@@ -45,9 +52,11 @@ class Schedule:
         self, clicks: dict[int, int], views: Mapping[str, int], now: float, stale_before: float
     ) -> None:
         """Whatever was last fetched before `stale_before` is due, however recently."""
-        self.clicks, self._views, self._planned = clicks, views, now
-        self._queues: dict[WorkKind, list[tuple[float, ...]]] = {work: [] for work in WorkKind}
-        self._new_of_shape: Counter[object] = Counter()
+        self.clicks = clicks
+        self._views = views
+        self._planned = now
+        self._queues: dict[WorkKind, list[_QueueItem]] = {work: [] for work in WorkKind}
+        self._new_of_shape: Counter[UrlShape] = Counter()
         self._fetched: set[int] = set()
         for rank, number in enumerate(clicks):
             entry = self._catalogue.by_id[number]
@@ -63,7 +72,8 @@ class Schedule:
 
     def add_new(self, entry: CatalogueEntry) -> None:
         """URLs of different shapes take turns, so that an endless family holds up no other."""
-        self._new_of_shape[shape := shape_of(entry.name)] += 1
+        shape = shape_of(entry.name)
+        self._new_of_shape[shape] += 1
         order = -self._views.get(entry.name, 0), self._new_of_shape[shape], self.clicks[entry.id]
         heapq.heappush(self._queues[WorkKind.NEW], (*order, entry.id))
 
@@ -74,20 +84,27 @@ class Schedule:
             heapq.heappop(queue)
         if not queue:
             return math.inf
-        return max(0, queue[0][0] - now) if work is WorkKind.PRIORITY else 0
+        if work is WorkKind.PRIORITY:
+            return max(0, self._first_priority_due() - now)
+        return 0
 
     def take(self, ready: Collection[WorkKind]) -> tuple[WorkKind, CatalogueEntry]:
         """`ready` holds the kinds for which `seconds_until` has just given 0."""
         work = next(work for work in islice(self._turns, len(_TURNS)) if work in ready)
-        number = int(heapq.heappop(self._queues[work])[-1])
+        *_, last = heapq.heappop(self._queues[work])
+        number = int(last)
         self._fetched.add(number)
         return work, self._catalogue.by_id[number]
 
     def seconds_behind(self, now: float) -> float:
-        """How long the first of the prompt checks has been due."""
+        """How long the first of the priority checks has been due."""
         if self.seconds_until(WorkKind.PRIORITY, now):
             return 0
-        return now - self._queues[WorkKind.PRIORITY][0][0]
+        return now - self._first_priority_due()
+
+    def _first_priority_due(self) -> float:
+        due, _ = self._queues[WorkKind.PRIORITY][0]
+        return due
 
     def _add_known(self, entry: CatalogueEntry, rank: int, is_stale: bool) -> None:
         interval = max(self._recheck, _SECONDS_PER_RANK * rank)
@@ -108,8 +125,12 @@ class Schedule:
                 self._queues[WorkKind.RECHECK], (bool(entry.failures), -overdue, entry.id)
             )
 
-    def _is_obsolete(self, work: WorkKind, item: tuple[float, ...]) -> bool:
-        entry = self._catalogue.by_id.get(int(item[-1]))
+    def _is_obsolete(self, work: WorkKind, item: _QueueItem) -> bool:
+        """A heap cannot drop an item from its middle, so that is passed over when it comes up."""
+        *order, number = item
+        entry = self._catalogue.by_id.get(int(number))
         if entry is None:
             return True
-        return entry.wanted != item[0] if work is WorkKind.PRIORITY else entry.id in self._fetched
+        if work is WorkKind.PRIORITY:
+            return order != [entry.wanted]
+        return entry.id in self._fetched

@@ -21,14 +21,16 @@ _MOST_BYTES = 4 << 20
 
 class ShownPages:
     def __init__(self, site_dir: Path) -> None:
-        self._file, self._taken = site_dir / _FILE, site_dir / f"{_FILE}.taken"
+        self._file = site_dir / _FILE
+        self._taken = site_dir / f"{_FILE}.taken"
         self._noted: set[str] = set()
         self._forget_at = self._take_at = 0.0
 
     def note(self, names: Iterable[str]) -> None:
         """Never fails: the lease bounds what a lost name can do."""
         if time.monotonic() >= self._forget_at:
-            self._noted, self._forget_at = set(), time.monotonic() + _REPEAT_SECONDS
+            self._noted = set()
+            self._forget_at = time.monotonic() + _REPEAT_SECONDS
         if fresh := set(names) - self._noted:
             self._noted |= fresh
             with suppress(OSError), open(self._file, "ab", buffering=0) as stream:

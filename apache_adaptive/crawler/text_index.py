@@ -18,6 +18,7 @@ SCHEMA = """
     CREATE TABLE passages (page INT, line INT, text TEXT, PRIMARY KEY (page, line)) WITHOUT ROWID;
     CREATE TABLE digests (page INTEGER PRIMARY KEY, digest BLOB)
 """
+# Up to 240 characters: the rest of a line, or else up to the end of a sentence or of a word.
 _PASSAGE = re.compile(
     r"\S.{0,239}$|\S.{99,239}[.!?。](?= |$)|\S.{99,239}(?= )|\S.{0,239}", re.MULTILINE
 )
@@ -26,9 +27,8 @@ _PASSAGE = re.compile(
 def put(connection: sqlite3.Connection, page: int, name: str, content: Content) -> bool:
     """Returns whether the text has changed."""
     digest = blake2b(repr(content).encode(), digest_size=12).digest()
-    if connection.execute(
-        "SELECT 1 FROM digests WHERE page = ? AND digest = ?", (page, digest)
-    ).fetchone():
+    is_known = "SELECT 1 FROM digests WHERE page = ? AND digest = ?"
+    if connection.execute(is_known, (page, digest)).fetchone():
         return False
     remove(connection, page)
     passages = _PASSAGE.findall(f"{content.description}\n{content.text}")

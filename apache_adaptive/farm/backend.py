@@ -28,14 +28,14 @@ class Farm:
     def open_batch_writer(
         self, keys: VisitorKeys, on_problem_change: Callable[[], None]
     ) -> SpoolForwarder:
-        return SpoolForwarder(self._settings, keys.token(heartbeats.FINGERPRINT), on_problem_change)
+        return SpoolForwarder(self._settings, heartbeats.fingerprint_of(keys), on_problem_change)
 
     def open_coordinator(
         self, on_lead_change: Callable[[], None] | None = None
     ) -> AbstractContextManager["FarmCoordinator"]:
         from .coordinator import FarmCoordinator
 
-        return FarmCoordinator(self._settings, on_lead_change).serving()
+        return FarmCoordinator(self._settings, on_lead_change).running()
 
     def farm_health(self) -> FarmHealth:
         return farm_health(self._settings)

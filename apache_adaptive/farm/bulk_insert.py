@@ -6,10 +6,10 @@ revisions appear in order, which the miner's cursor relies on.
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
-from ..store.events import Event, without_erased
-from .connection import Connection
+from ..store.events import PAGE, TIME, VISITOR, Event, cookie_holders, key_of, without_erased
+from .connection import Connection, array_of, rows_of
 from .schema import EVENTS_CHANNEL, site_key
 
 _KNOWN = """
@@ -35,42 +35,42 @@ _NEEDS_ESCAPES = re.compile(r"[\\\t\n\r]")
 def add_day(connection: Connection, day: int, sites: Mapping[str, list[Event]]) -> int:
     """Call it in a transaction. Returns how many events were new."""
     sites = {name: _distinct(rows) for name, rows in sites.items()}
-    visitors = array_of({row[0] for rows in sites.values() for row in rows})
-    times = [row[1] for rows in sites.values() for row in rows]
+    visitors = array_of({row[VISITOR] for rows in sites.values() for row in rows})
+    times = [row[TIME] for rows in sites.values() for row in rows]
     connection.execute("SELECT lock_day(%s)", [day])
-    forgotten = dict(connection.rows(_FORGOTTEN, visitors))
-    columns = connection.row(_KNOWN.format(day=day), visitors, min(times), max(times))
-    known = set(zip(*columns, strict=True)) if columns[0] else None
+    erased_at = dict(connection.rows(_FORGOTTEN, visitors))
+    known = set(rows_of(connection.row(_KNOWN.format(day=day), visitors, min(times), max(times))))
     added = 0
     for name, rows in sites.items():
-        site = site_key(name)
-        rows = [row for row in rows if (site, *row[:4]) not in known] if known else rows
-        if rows := without_erased(rows, forgotten):
+        if known:
+            site = site_key(name)
+            rows = [row for row in rows if (site, *key_of(row)) not in known]
+        rows = without_erased(rows, erased_at)
+        if rows:
             _copy(connection, day, name, rows)
             added += len(rows)
     return added
 
 
-def array_of(numbers: Iterable[int]) -> str:
-    """psycopg adapts a list item by item, which is slow where it has no C extension."""
-    return f"{{{','.join(map(str, numbers))}}}"
-
-
 def _distinct(rows: list[Event]) -> list[Event]:
     first: dict[object, Event] = {}
     for row in rows:
-        first.setdefault(row[:4], row)
+        first.setdefault(key_of(row), row)
     return list(first.values())
 
 
 def _copy(connection: Connection, day: int, name: str, rows: list[Event]) -> None:
     """Each row gets its own revision number, which also orders views within one second."""
-    site, holders = site_key(name), array_of({row[0] for row in rows if row[4]})
+    site = site_key(name)
+    holders = array_of(cookie_holders(rows))
     values = {"site": site, "day": day, "name": name, "count": len(rows), "holders": holders}
-    ((last, _),) = connection.execute(_NEXT_REVISION, values)
-    if _NEEDS_ESCAPES.search("".join({row[2] for row in rows})):
-        rows = [(*row[:2], row[2].translate(_ESCAPES), *row[3:]) for row in rows]
+    ((last_revision, _),) = connection.execute(_NEXT_REVISION, values)
+    if _NEEDS_ESCAPES.search("".join({row[PAGE] for row in rows})):
+        rows = [
+            (visitor, time, page.translate(_ESCAPES), kind, address)
+            for visitor, time, page, kind, address in rows
+        ]
     line = f"{site}\t%d\t%d\t%d\t%s\t%d\t%d\n"
-    numbered = enumerate(rows, last - len(rows) + 1)
+    numbered = enumerate(rows, last_revision - len(rows) + 1)
     with connection.cursor().copy(_COPY.format(day=day)) as copy:
-        copy.write("".join([line % (number, *row) for number, row in numbered]))
+        copy.write("".join([line % (revision, *row) for revision, row in numbered]))

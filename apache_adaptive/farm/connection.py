@@ -2,9 +2,9 @@
 
 import select
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import psycopg
@@ -45,7 +45,11 @@ _BAD_URL = (
 
 
 class Connection(psycopg.Connection[Any]):
-    """Gives up on a silent server. TCP's timeouts do not: a hung server's kernel still answers."""
+    """Gives up on a server that is silent for `timeout` seconds.
+
+    No setting can do that. statement_timeout needs the server to be running, and TCP's timeouts
+    are satisfied by the kernel of one that hangs. So this replaces psycopg's loop that waits.
+    """
 
     timeout = TIMEOUT_SECONDS
     timed_out = False
@@ -62,20 +66,33 @@ class Connection(psycopg.Connection[Any]):
         raise psycopg.OperationalError("no answer")
 
     def ready(self, wanted: int, seconds: float) -> int:
+        """Waits until the socket can be read or written, as `wanted`. 0 if the time runs out."""
+        events = 0
+        if wanted & Wait.R:
+            events |= select.POLLIN
+        if wanted & Wait.W:
+            events |= select.POLLOUT
         poll = select.poll()
-        mask = select.POLLIN * bool(wanted & Wait.R) | select.POLLOUT * bool(wanted & Wait.W)
-        poll.register(self.pgconn.socket, mask)
+        poll.register(self.pgconn.socket, events)
         for _, found in poll.poll(1000 * seconds):
-            can = Ready.R * bool(found & select.POLLIN) | Ready.W * bool(found & select.POLLOUT)
-            return can or wanted  # After an error, libpq finds out which by trying.
+            ready = 0
+            if found & select.POLLIN:
+                ready |= Ready.R
+            if found & select.POLLOUT:
+                ready |= Ready.W
+            return ready or wanted  # After an error, libpq finds out which by trying.
         return 0
+
+    def rows(self, query: str, *arguments: object) -> list[Any]:
+        return self.execute(query, arguments or None).fetchall()
 
     def row(self, query: str, *arguments: object) -> tuple[Any, ...]:
         (row,) = self.rows(query, *arguments)
         return row
 
-    def rows(self, query: str, *arguments: object) -> list[Any]:
-        return self.execute(query, arguments or None).fetchall()
+    def value(self, query: str, *arguments: object) -> Any:
+        """The first column of the only row."""
+        return self.row(query, *arguments)[0]
 
 
 class ConnectionManager:
@@ -84,7 +101,8 @@ class ConnectionManager:
     def __init__(self, url: str) -> None:
         self._parameters: dict[str, Any] = _DEFAULTS | _parsed(url)
         host, port, name = (self._parameters.get(key, "") for key in ("host", "port", "dbname"))
-        self.where = f"postgresql://{host}{port and ':'}{port}/{name}"
+        server = f"{host}:{port}" if port else host
+        self.where = f"postgresql://{server}/{name}"
         self._connection: Connection | None = None
         self._attempt: Future[Connection] | None = None
         self._lock = threading.RLock()
@@ -117,9 +135,8 @@ class ConnectionManager:
     def close(self) -> None:
         with self._lock:
             self._disconnect()
-            if attempt := self._attempt:
-                self._attempt = None
-                attempt.add_done_callback(_discard)
+            if self._attempt:
+                self._take_attempt().add_done_callback(_discard)
 
     def _disconnect(self) -> None:
         if self._connection:
@@ -129,22 +146,23 @@ class ConnectionManager:
     def _connected(self, timeout: float) -> Connection:
         """Connects in a thread, as neither DNS nor libpq can be told to give up so soon."""
         if self._attempt and self._attempt.done():  # It outlasted the caller that started it.
-            attempt, self._attempt = self._attempt, None
-            self._connection = None if attempt.exception() else attempt.result()
-        if (
-            self._connection
-            and self._connection.ready(Wait.R, 0)
-            and not _answers(self._connection)
-        ):
+            with suppress(psycopg.Error, StoreError):
+                self._connection = self._take_attempt().result()
+        if self._connection and not _is_alive(self._connection):
             self._disconnect()
         if self._connection is None:
             if self._attempt is None:
                 self._attempt = Future()
                 threading.Thread(target=self._connect, args=[self._attempt], daemon=True).start()
-            self._attempt.exception(timeout)
-            attempt, self._attempt = self._attempt, None
-            self._connection = attempt.result()
+            self._attempt.exception(timeout)  # Waits. On TimeoutError, the attempt goes on.
+            self._connection = self._take_attempt().result()
         return self._connection
+
+    def _take_attempt(self) -> Future[Connection]:
+        attempt = self._attempt
+        assert attempt is not None
+        self._attempt = None
+        return attempt
 
     def _connect(self, attempt: Future[Connection]) -> None:
         connection = None
@@ -161,13 +179,23 @@ class ConnectionManager:
             attempt.set_result(connection)
 
 
+def array_of(numbers: Iterable[int]) -> str:
+    """psycopg adapts a list item by item, which is slow where it has no C extension."""
+    return f"{{{','.join(map(str, numbers))}}}"
+
+
+def rows_of(columns: Sequence[list[Any] | None]) -> list[Any]:
+    """From a result of json_agg for each column. That gives NULL where there are no rows."""
+    return list(zip(*(column or () for column in columns), strict=True))
+
+
 def _discard(attempt: Future[Connection]) -> None:
     if not attempt.exception():
         attempt.result().close()
 
 
-def _answers(connection: Connection) -> bool:
-    """A server that has gone away leaves its last words and the end of the stream to be read."""
+def _is_alive(connection: Connection) -> bool:
+    """A server that has gone away leaves a last message and the end of the stream to be read."""
     try:
         while connection.ready(Wait.R, 0):
             connection.pgconn.consume_input()

@@ -4,29 +4,40 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from enum import StrEnum
 from itertools import groupby
 
 from ..config import Settings
 from ..errors import ConfigError
 from ..logs.visitor_keys import VisitorKeys
+from ..mining.status import START_COMMAND
+from ..units import MINUTE
 from . import heartbeats
 from .connection import ConnectionManager
-from .heartbeats import Heartbeat
+from .heartbeats import Heartbeat, Role
 from .spool import CAPACITY, Spool
 
-_SILENT_SECONDS = 60
+# A miner sends a heartbeat every few seconds.
+_SILENT_SECONDS = MINUTE
 # A healthy pipe has a batch or two on disk at any moment.
 _BACKLOG_BYTES = 4 << 20
-_START = "`systemctl start apache-adaptive`"
+
+
+class MinerState(StrEnum):
+    """Each value completes "Its miner …"."""
+
+    LEADS = "leads"
+    STANDS_BY = "stands by"
+    NOT_RUNNING = "is not running"
 
 
 @dataclass(frozen=True)
 class FarmServer:
-    """last_heard: seconds since 1970. miner: "leads", "stands by" or "is not running"."""
+    """last_heard: seconds since 1970."""
 
     name: str
     last_heard: float
-    miner: str
+    miner: MinerState
     spool_bytes: int
     same_secret: bool
 
@@ -48,18 +59,16 @@ def farm_health(settings: Settings) -> FarmHealth:
         closing(ConnectionManager(settings.store)) as database,
         database.connection() as connection,
     ):
-        recent_heartbeats = heartbeats.recent_heartbeats(connection)
+        heard = heartbeats.recent_heartbeats(connection)
     problems = []
     try:
-        fingerprint = VisitorKeys(settings).token(heartbeats.FINGERPRINT)
+        fingerprint = heartbeats.fingerprint_of(VisitorKeys(settings))
     except ConfigError as error:
-        fingerprint = recent_heartbeats[0].fingerprint if recent_heartbeats else ""
+        fingerprint = heard[0].fingerprint if heard else ""
         problems.append(str(error))
-    by_server = groupby(recent_heartbeats, lambda heartbeat: heartbeat.server)
+    by_server = groupby(heard, lambda heartbeat: heartbeat.server)
     servers = tuple(_server(list(group), fingerprint) for _, group in by_server)
-    leader = next(
-        (heartbeat.server for heartbeat in recent_heartbeats if heartbeat.is_leader), None
-    )
+    leader = next((heartbeat.server for heartbeat in heard if heartbeat.is_leader), None)
     return FarmHealth(
         servers=servers,
         leader=leader,
@@ -69,14 +78,15 @@ def farm_health(settings: Settings) -> FarmHealth:
     )
 
 
-def _server(recent_heartbeats: Sequence[Heartbeat], fingerprint: str) -> FarmServer:
-    """`recent_heartbeats` are one server's, oldest first."""
-    latest, miner = recent_heartbeats[-1], "is not running"
-    for heartbeat in recent_heartbeats:
-        if heartbeat.role == heartbeats.MINER and heartbeat.age < _SILENT_SECONDS:
-            miner = "leads" if heartbeat.is_leader else "stands by"
+def _server(heard: Sequence[Heartbeat], fingerprint: str) -> FarmServer:
+    """`heard` holds one server's heartbeats, oldest first."""
+    latest = heard[-1]
+    miner = MinerState.NOT_RUNNING
+    for heartbeat in heard:
+        if heartbeat.role is Role.MINER and heartbeat.age < _SILENT_SECONDS:
+            miner = MinerState.LEADS if heartbeat.is_leader else MinerState.STANDS_BY
     # A pipe keeps the secret that it started with, and is silent while its site is.
-    current = (each for each in recent_heartbeats if each.role == heartbeats.PIPE or each is latest)
+    current = [each for each in heard if each.role is Role.PIPE or each is latest]
     same_secret = all(heartbeat.fingerprint == fingerprint for heartbeat in current)
     return FarmServer(latest.server, time.time() - latest.age, miner, latest.spooled, same_secret)
 
@@ -89,15 +99,17 @@ def _problems(servers: Sequence[FarmServer], leader: str | None) -> Iterator[str
             "reload Apache there"
         )
     if servers and leader is None:
-        yield f"no miner leads the farm, so no snapshot is made; run {_START} on every server"
+        yield (
+            f"no miner leads the farm, so no snapshot is made; run {START_COMMAND} on every server"
+        )
 
 
 def _warnings(servers: Sequence[FarmServer], leader: str | None) -> Iterator[str]:
     for server in servers:
-        if leader and server.miner == "is not running":
+        if leader and server.miner is MinerState.NOT_RUNNING:
             yield (
                 f"{server.name}: its miner is not running, so it gets no new snapshots; run "
-                f"{_START} there. A retired server leaves this list after a day"
+                f"{START_COMMAND} there. A retired server leaves this list after a day"
             )
         if server.spool_bytes > _BACKLOG_BYTES:
             yield (

@@ -2,15 +2,19 @@
 
 import socket
 from dataclasses import dataclass
+from enum import StrEnum
 
 from ..config import Settings
+from ..logs.visitor_keys import VisitorKeys
 from .connection import Connection
 from .schema import Lock
 from .spool import Spool
 
-PIPE, MINER = "pipe", "miner"
-# The purpose of the token by which servers compare their secrets without revealing them.
-FINGERPRINT = "farm"
+
+class Role(StrEnum):
+    PIPE = "pipe"
+    MINER = "miner"
+
 
 _SEND_HEARTBEAT = """
     INSERT INTO servers VALUES (%s, %s, %s, %s, now(), pg_backend_pid())
@@ -20,7 +24,7 @@ _SEND_HEARTBEAT = """
 """
 _RECENT = f"""
     SELECT name, role, secret, spooled, extract(epoch FROM now() - heard)::float,
-        role = '{MINER}' AND backend IN (
+        role = '{Role.MINER}' AND backend IN (
             SELECT pid FROM pg_locks
             WHERE locktype = 'advisory' AND classid = {Lock.LEADER} AND granted
                 AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
@@ -35,11 +39,16 @@ class Heartbeat:
     """The last word from one server's pipe or miner, `age` seconds ago."""
 
     server: str
-    role: str
+    role: Role
     fingerprint: str
     spooled: int
     age: float
     is_leader: bool
+
+
+def fingerprint_of(keys: VisitorKeys) -> str:
+    """Lets servers compare their secrets without revealing them."""
+    return keys.token("farm")
 
 
 def server_name(settings: Settings) -> str:
@@ -47,17 +56,21 @@ def server_name(settings: Settings) -> str:
     return f"{socket.gethostname()}:{settings.state_dir}"
 
 
-def send_heartbeat(connection: Connection, settings: Settings, role: str, fingerprint: str) -> None:
+def send_heartbeat(
+    connection: Connection, settings: Settings, role: Role, fingerprint: str
+) -> None:
     spooled = Spool(settings.state_dir).size()
-    connection.execute(_SEND_HEARTBEAT, [server_name(settings), role, fingerprint, spooled])
+    connection.execute(_SEND_HEARTBEAT, [server_name(settings), role.value, fingerprint, spooled])
 
 
 def remove_heartbeats(connection: Connection, settings: Settings) -> None:
-    """A pipe that is still running checks in again."""
+    """A pipe that is still running sends another."""
     query = "DELETE FROM servers WHERE name = %s OR heard < now() - interval '1 day'"
     connection.execute(query, [server_name(settings)])
 
 
 def recent_heartbeats(connection: Connection) -> list[Heartbeat]:
     """By server, oldest first."""
-    return [Heartbeat(*row) for row in connection.rows(_RECENT)]
+    return [
+        Heartbeat(server, Role(role), *rest) for server, role, *rest in connection.rows(_RECENT)
+    ]

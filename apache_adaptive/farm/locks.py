@@ -44,7 +44,7 @@ def _take(connection: Connection, lock: Lock, number: int) -> bool:
     if connection.rows(_HELD, int(lock), number):
         return True
     connection.execute(f"SET idle_session_timeout = '{LEASE_SECONDS}s'")
-    return connection.row(f"SELECT pg_try_advisory_lock({lock}, {number})")[0]
+    return connection.value(f"SELECT pg_try_advisory_lock({lock}, {number})")
 
 
 def _number(site: str) -> int:

@@ -11,7 +11,7 @@ from ..snapshots.storage import Stage
 from ..snapshots.usage import UsageSnapshots
 from ..store.sqlite import SqliteStore
 from .coordinator import FarmCoordinator
-from .heartbeats import FINGERPRINT
+from .heartbeats import fingerprint_of
 from .store import PostgresStore
 
 
@@ -24,8 +24,10 @@ def copy_store(settings: Settings, progress: Callable[[str, int], None]) -> None
     with closing(SqliteStore(folder)) as source, closing(PostgresStore(settings.store)) as target:
         target.merge_records(source.records())  # First, so that nobody erased comes back.
         for name, days in source.revisions().items():
-            reads = (source.read(name, day, 0, revision.number) for day, revision in days.items())
-            added = sum(target.add({name: rows}) for chunks in reads for rows in chunks)
+            added = 0
+            for day, revision in days.items():
+                for rows in source.read(name, day, 0, revision.number):
+                    added += target.add({name: rows})
             _offer_snapshot(settings, name)
             progress(name, added)
 
@@ -42,13 +44,13 @@ def _check_secret(settings: Settings) -> None:
 
 
 def _fingerprint(settings: Settings) -> str:
-    return VisitorKeys(settings).token(FINGERPRINT)
+    return fingerprint_of(VisitorKeys(settings))
 
 
 def _offer_snapshot(settings: Settings, name: str) -> None:
     """A farm with no snapshot starts from this one, so profile ids and the crawl carry over."""
     if UsageSnapshots(settings.site_dir(name)).folders():
-        with FarmCoordinator(settings, None).serving() as member:
+        with FarmCoordinator(settings, None).running() as coordinator:
             for stage in Stage:
-                with member.turn(settings.site(name), stage):
+                with coordinator.turn(settings.site(name), stage):
                     pass  # A turn ends by sending what the farm lacks.

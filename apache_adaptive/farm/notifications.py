@@ -1,4 +1,4 @@
-"""Being woken by NOTIFY."""
+"""LISTEN and NOTIFY, by which servers hear of new events, snapshots and shown pages."""
 
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -21,9 +21,10 @@ _QUIET_SECONDS = 5
 def listening(url: str, channels: Mapping[str, Callable[[str], None]]) -> Iterator[None]:
     """Calls each channel's function with the payloads, and outlasts outages.
 
-    It also calls it with an empty one on connecting, as news may have been missed.
+    It also calls it with an empty one on connecting, as some may have been missed.
     """
-    database, stopped = ConnectionManager(url), threading.Event()
+    database = ConnectionManager(url)
+    stopped = threading.Event()
 
     def notify(channel: str, payload: str) -> None:
         if not stopped.is_set():

@@ -12,6 +12,7 @@ from .connection import Connection
 from .schema import SNAPSHOTS_CHANNEL
 
 _PIECE_BYTES = 4 << 20
+_FASTEST_COMPRESSION = 1
 _PIECE = "SELECT data FROM pieces WHERE site = %s AND file = %s AND number = %s"
 _REPLACE = f"""
     INSERT INTO snapshots VALUES (%s, %s, %s)
@@ -26,6 +27,9 @@ class SnapshotVersion:
 
     id: str
     files: Mapping[str, str]
+
+
+NO_VERSION = SnapshotVersion("", {})
 
 
 def version_ids(connection: Connection) -> dict[str, str]:
@@ -46,20 +50,20 @@ def replace_version(
     for name, path in changed.items():
         with path.open("rb") as stream:
             for number, piece in enumerate(iter(lambda: stream.read(_PIECE_BYTES), b"")):
-                row = [site, name, number, zlib.compress(piece, 1)]
+                row = [site, name, number, zlib.compress(piece, _FASTEST_COMPRESSION)]
                 connection.execute("INSERT INTO pieces VALUES (%s, %s, %s, %b)", row)
     connection.execute(_REPLACE, [site, version.id, json.dumps(version.files)])
 
 
 def download(connection: Connection, site: str, name: str, target: Path) -> None:
-    """Call it in a transaction that sees one edition throughout."""
+    """Call it in a transaction that sees one version throughout."""
     with target.open("wb") as stream:
         for number in count():
-            if not (
-                row := connection.execute(_PIECE, [site, name, number], binary=True).fetchone()
-            ):
+            row = connection.execute(_PIECE, [site, name, number], binary=True).fetchone()
+            if row is None:
                 return
+            (piece,) = row
             try:
-                stream.write(zlib.decompress(row[0]))
+                stream.write(zlib.decompress(piece))
             except zlib.error as error:
                 raise StoreError(f"{site}: the farm's {name} is damaged: {error}") from None

@@ -1,9 +1,9 @@
-"""One stage's snapshots of one site, between this server's disk and the farm's database."""
+"""Copying one site's snapshots between this server's disk and the farm's database."""
 
 import json
 import os
 from contextlib import AbstractContextManager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass
 from hashlib import blake2b
 from pathlib import Path
 
@@ -15,39 +15,49 @@ from ..snapshots.usage import UsageSnapshots
 from ..system.files import locked, write_atomically
 from . import locks, snapshot_storage
 from .connection import Connection, ConnectionManager
-from .snapshot_storage import SnapshotVersion
+from .snapshot_storage import NO_VERSION, SnapshotVersion
 
 FORMAT = 2
 
 
 @dataclass(frozen=True)
-class _Marker:
-    """The farm's edition that this server last fetched or sent, and the folder that has it."""
+class _SyncRecord:
+    """The farm's version that this server last fetched or sent, and the folder that has it."""
 
-    version: str = ""
+    version: SnapshotVersion = NO_VERSION
     folder: str = ""
-    files: dict[str, str] = field(default_factory=dict)
+
+
+def site_of_key(key: str) -> str:
+    site, _, _ = key.partition("/")
+    return site
 
 
 class SnapshotSync:
-    """Use it within `turn`. `key` names these snapshots, and their lock, in the database."""
+    """For one stage's snapshots. `key` names them, and their lock, in the database."""
 
     def __init__(
         self, settings: Settings, site: str, stage: Stage, database: ConnectionManager
     ) -> None:
-        self._stage, self._database, self._folder = stage, database, settings.site_dir(site)
-        is_miner = stage is Stage.MINER
-        self.key = site if is_miner else f"{site}/public"
-        self._snapshots = UsageSnapshots(self._folder) if is_miner else SiteSnapshots(self._folder)
-        self._marker_file = self._folder / f"relay-{stage.value}.json"
+        self._stage = stage
+        self._database = database
+        folder = settings.site_dir(site)
+        self._record_file = folder / f"relay-{stage.value}.json"
+        self._snapshots: UsageSnapshots | SiteSnapshots
+        if stage is Stage.MINER:
+            self.key = site
+            self._snapshots = UsageSnapshots(folder)
+        else:
+            self.key = f"{site}/public"
+            self._snapshots = SiteSnapshots(folder)
 
-    def turn(self, wait: bool) -> AbstractContextManager[object]:
-        """Raises BlockingIOError if it may not wait, and this server is busy with them."""
-        return locked(self._marker_file.with_suffix(".lock"), wait)
+    def local_lock(self, wait: bool) -> AbstractContextManager[object]:
+        """Hold it for `fetch` and `send`. It keeps out this server's other processes."""
+        return locked(self._record_file.with_suffix(".lock"), wait)
 
     def has(self, version_id: str) -> bool:
-        """A later snapshot that could not be sent yet is left in place."""
-        return self._marker().version == version_id and bool(self._snapshots.folders())
+        """Also if a later snapshot, which could not be sent yet, has come after it."""
+        return self._read_record().version.id == version_id and bool(self._snapshots.folders())
 
     def fetch(self) -> None:
         with self._database.transaction() as connection:
@@ -61,65 +71,62 @@ class SnapshotSync:
         try:
             self._snapshots.check()
         except SnapshotError:
-            self._marker_file.unlink(missing_ok=True)
+            self._record_file.unlink(missing_ok=True)
 
     def send(self) -> None:
-        """Makes the newest local snapshot the farm's. Needs the lock, and checks that."""
-        folders = self._snapshots.folders()
-        if not folders:
+        """Makes the newest local snapshot the farm's. Fails unless this has the farm's lock."""
+        folder = self._snapshots.newest_folder()
+        if folder is None:
             return
-        version = self._version_in(folders[0])
+        ours = self._version_in(folder)
         with self._database.connection() as connection:
-            before = snapshot_storage.version_of(connection, self.key) or SnapshotVersion("", {})
-        marker = self._marker()
-        if before.id == version.id or (marker.version, marker.folder) == (
-            before.id,
-            folders[0].name,
-        ):
+            theirs = snapshot_storage.version_of(connection, self.key) or NO_VERSION
+        record = self._read_record()
+        came_from_the_farm = record.version.id == theirs.id and record.folder == folder.name
+        if came_from_the_farm or ours.id == theirs.id:
             return
         changed = {
-            name: folders[0] / name
-            for name, file_version in version.files.items()
-            if before.files.get(name) != file_version
+            name: folder / name for name in ours.files if theirs.files.get(name) != ours.files[name]
         }
         with self._database.transaction() as connection:
             locks.require_site(connection, self.key)
-            snapshot_storage.replace_version(connection, self.key, version, changed)
-        self._mark(_Marker(version.id, folders[0].name, {**version.files}))
+            snapshot_storage.replace_version(connection, self.key, ours, changed)
+        self._write_record(ours, folder)
 
     def _version_in(self, folder: Path) -> SnapshotVersion:
-        name = blake2b((folder / MANIFEST_FILE).read_bytes(), digest_size=12).hexdigest()
-        files = dict.fromkeys(os.listdir(folder), name)
-        if self._stage is Stage.CRAWLER:
+        digest = blake2b((folder / MANIFEST_FILE).read_bytes(), digest_size=12).hexdigest()
+        files = dict.fromkeys(os.listdir(folder), digest)
+        if self._stage is Stage.CRAWLER:  # The index is large, and often stays the same.
             manifest = read_site_manifest(folder)
             files[INDEX_FILE] = f"{manifest.version} {manifest.index_checksum}"
-        return SnapshotVersion(name, files)
+        return SnapshotVersion(digest, files)
 
     def _install(self, connection: Connection, version: SnapshotVersion) -> None:
+        record = self._read_record()
         with self._snapshots.draft() as (draft, final):
-            for name in version.files:
-                if held := self._held(version, name):
-                    os.link(held, draft / held.name)
+            for name, file_version in version.files.items():
+                file_name = Path(name).name  # The database must not be able to name other folders.
+                held = self._snapshots.folder / record.folder / file_name
+                if record.version.files.get(name) == file_version and held.is_file():
+                    os.link(held, draft / file_name)
                 else:
-                    snapshot_storage.download(connection, self.key, name, draft / Path(name).name)
-        self._mark(_Marker(version.id, final.name, {**version.files}))
+                    snapshot_storage.download(connection, self.key, name, draft / file_name)
+        self._write_record(version, final)
 
-    def _held(self, version: SnapshotVersion, name: str) -> Path | None:
-        """This version of the file, if it is on this disk already."""
-        marker = self._marker()
-        if marker.files.get(name) != version.files[name]:
-            return None
-        files = (each / name for each in self._snapshots.folders() if each.name == marker.folder)
-        return next(filter(Path.is_file, files), None)
-
-    def _marker(self) -> _Marker:
+    def _read_record(self) -> _SyncRecord:
         with suppress(OSError, ValueError, TypeError, KeyError):
-            fields = json.loads(self._marker_file.read_bytes())
-            if fields.pop("format") == FORMAT:
-                return _Marker(**fields)
-        return _Marker()
+            stored = json.loads(self._record_file.read_bytes())
+            if stored["format"] == FORMAT:
+                return _SyncRecord(
+                    SnapshotVersion(stored["edition"], stored["files"]), stored["folder"]
+                )
+        return _SyncRecord()
 
-    def _mark(self, marker: _Marker) -> None:
-        write_atomically(
-            self._marker_file, json.dumps({"format": FORMAT, **asdict(marker)}).encode()
-        )
+    def _write_record(self, version: SnapshotVersion, folder: Path) -> None:
+        stored = {
+            "format": FORMAT,
+            "edition": version.id,
+            "files": version.files,
+            "folder": folder.name,
+        }
+        write_atomically(self._record_file, json.dumps(stored).encode())

@@ -41,7 +41,9 @@ class Spool:
         """Raises OSError if the spool or the disk is full."""
         line = json.dumps(batch, separators=(",", ":")).encode() + b"\n"
         with self._lock:
-            stream = self._open = self._open or self._new_segment()
+            if self._open is None:
+                self._open = self._new_segment()
+            stream = self._open
             try:
                 stream.write(line)
                 stream.flush()
@@ -104,7 +106,7 @@ def _batches(stream: BinaryIO) -> Iterator[EventBatch]:
 
 
 def _merged(batches: Iterable[EventBatch]) -> Iterator[EventBatch]:
-    """One parcel for each source, so that a backlog goes in bulk."""
+    """One batch for each source, so that a backlog goes in bulk."""
     sources: dict[str, list[EventBatch]] = {}
     for batch in batches:
         sources.setdefault(batch.source, []).append(batch)

@@ -6,15 +6,15 @@ from collections.abc import Callable
 from contextlib import closing
 
 from ..config import Settings
-from ..errors import StoreError
+from ..errors import StoreError, is_a_bug
 from ..store.interface import EventBatch
-from .heartbeats import PIPE, send_heartbeat
+from .heartbeats import Role, send_heartbeat
 from .spool import Spool
 from .store import PostgresStore
 
 _RETRY_SECONDS = 1
 # After a reload, the old consumer may leave segments behind when this one is already idle.
-_LOOK_SECONDS = 3
+_POLL_SECONDS = 3
 _HEARTBEAT_SECONDS = 30
 _CLOSING_SECONDS = 15
 
@@ -25,17 +25,16 @@ class SpoolForwarder:
     def __init__(
         self, settings: Settings, fingerprint: str, on_problem_change: Callable[[], None]
     ) -> None:
-        self._settings, self._fingerprint, self._on_problem_change = (
-            settings,
-            fingerprint,
-            on_problem_change,
-        )
+        self._settings = settings
+        self._fingerprint = fingerprint
+        self._on_problem_change = on_problem_change
         self._store = PostgresStore(settings.store)
         self._spool = Spool(settings.state_dir)
-        self._has_work, self._closing = threading.Event(), threading.Event()
+        self._has_work = threading.Event()
+        self._closing = threading.Event()
         self._last_heartbeat: float | None = None
         self.problem: str | None = None
-        self._thread = threading.Thread(target=self._run, name="courier", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="spool forwarder", daemon=True)
         self._thread.start()
 
     def write(self, batch: EventBatch) -> None:
@@ -54,7 +53,8 @@ class SpoolForwarder:
         self._spool.seal()
         self._closing.set()
         self._has_work.set()
-        self._thread.join(0 if self.problem else _CLOSING_SECONDS)
+        if not self.problem:
+            self._thread.join(_CLOSING_SECONDS)
 
     def _run(self) -> None:
         with closing(self._store):
@@ -64,7 +64,7 @@ class SpoolForwarder:
                 if self.problem:
                     self._closing.wait(_RETRY_SECONDS)
                 else:
-                    self._has_work.wait(_LOOK_SECONDS)
+                    self._has_work.wait(_POLL_SECONDS)
             self._attempt()
 
     def _attempt(self) -> None:
@@ -73,7 +73,7 @@ class SpoolForwarder:
             self._send()
             self.problem = None
         except Exception as error:  # Whatever it is, the spool keeps the events.
-            reason = error if isinstance(error, StoreError | OSError) else f"unexpected {error!r}"
+            reason = f"unexpected {error!r}" if is_a_bug(error) else error
             self.problem = f"{reason}; views wait in the spool"
         if self.problem != before:
             self._on_problem_change()
@@ -84,7 +84,8 @@ class SpoolForwarder:
         self._spool.seal()
         sent += self._spool.send(self._store)
         last = self._last_heartbeat
-        if last is None or self.problem or (sent and time.monotonic() > last + _HEARTBEAT_SECONDS):
+        is_due = last is None or (sent and time.monotonic() > last + _HEARTBEAT_SECONDS)
+        if is_due or self.problem:  # After a problem, it also shows that the database is back.
             with self._store.database.connection() as connection:
-                send_heartbeat(connection, self._settings, PIPE, self._fingerprint)
+                send_heartbeat(connection, self._settings, Role.PIPE, self._fingerprint)
             self._last_heartbeat = time.monotonic()

@@ -9,12 +9,12 @@ from ..store import event_kinds
 from ..store.events import Event, by_day
 from ..store.interface import Interval, Records, Revision
 from ..units import DAY_US, now_us
-from .bulk_insert import add_day, array_of
-from .connection import Connection, ConnectionManager
+from .bulk_insert import add_day
+from .connection import Connection, ConnectionManager, array_of, rows_of
 from .notifications import listening
 from .schema import EVENTS_CHANNEL, Lock, site_key
 
-# A visitor is waiting for these two.
+# Timeouts. A visitor is waiting for the first two.
 _HISTORY_SECONDS = 0.4
 _FORGET_SECONDS = 3
 _SCAN_SECONDS = 120
@@ -81,7 +81,7 @@ class PostgresStore:
         sites: dict[str, dict[int, Revision]] = defaultdict(dict)
         query = "SELECT json_agg(json_build_array(name, day, epoch, revision)) FROM days"
         with self.database.connection() as connection:
-            for name, day, epoch, number in sorted(connection.row(query)[0] or ()):
+            for name, day, epoch, number in sorted(connection.value(query) or ()):
                 sites[name][day] = Revision(epoch, number)
         return dict(sites)
 
@@ -90,13 +90,12 @@ class PostgresStore:
         for start in range(after, upto, _ROWS_PER_READ):
             with self.database.connection() as connection:
                 columns = connection.row(_READ, *where, start, min(start + _ROWS_PER_READ, upto))
-            if columns[0]:
-                yield list(zip(*columns, strict=True))
+            if rows := rows_of(columns):
+                yield rows
 
     def history(self, site: str, visitor: int) -> list[tuple[int, str]]:
         with self.database.connection(_HISTORY_SECONDS) as connection:
-            times, pages = connection.row(_HISTORY, site_key(site), visitor)
-        return list(zip(times, pages, strict=True)) if times else []
+            return rows_of(connection.row(_HISTORY, site_key(site), visitor))
 
     def last_view(self, site: str) -> int | None:
         days = "SELECT day FROM days WHERE site = %s ORDER BY day DESC"
@@ -118,7 +117,7 @@ class PostgresStore:
             listed = array_of(keys)
             connection.execute(_REMEMBER_ERASURE, [listed, array_of([now_us()] * len(keys))])
             connection.execute("DELETE FROM seen WHERE visitor = ANY (%s::bigint[])", [listed])
-            return connection.row(_ERASE, listed, array_of([_END_OF_TIME] * len(keys)))[0]
+            return connection.value(_ERASE, listed, array_of([_END_OF_TIME] * len(keys)))
 
     def expire(self, before: int) -> None:
         with self.database.transaction() as connection:
@@ -146,7 +145,7 @@ class PostgresStore:
 
     def last_written(self) -> int | None:
         with self.database.connection() as connection:
-            return connection.row("SELECT max(day) FROM tallies")[0]
+            return connection.value("SELECT max(day) FROM tallies")
 
     def check(self) -> list[str]:
         return []  # That is the database server's job.
@@ -160,7 +159,7 @@ class PostgresStore:
             WHERE relnamespace = 'adaptive'::regnamespace AND relkind = 'r'
         """
         with self.database.connection() as connection:
-            return connection.row(query)[0]
+            return connection.value(query)
 
     def close(self) -> None:
         self.database.close()

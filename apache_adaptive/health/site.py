@@ -1,5 +1,6 @@
 """The state of one site's snapshots and leases."""
 
+import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,17 +11,16 @@ from ..crawler.catalogue_file import catalogue_is_damaged
 from ..errors import SnapshotError
 from ..mining.corpus_file import corpus_is_damaged
 from ..mining.erasure import CORPUS_FILE
-from ..mining.status import last_run, service_is_running
-from ..snapshots.site import SiteManifest, SiteSnapshots
+from ..mining.status import START_COMMAND, last_run, service_is_running
+from ..snapshots.site import ProblemKind, SiteManifest, SiteSnapshots
 from ..snapshots.usage import UsageSnapshots
-from ..snapshots.visibility import CLOSED, Visibility, current_visibility
+from ..snapshots.visibility import Visibility, current_visibility
 from ..store import Store
 from ..units import HOUR, MINUTE, SECOND_US
 
 _STALE_AFTER = 30 * MINUTE
 # The crawler publishes at least hourly.
 _CRAWLER_SILENT = 2 * HOUR
-_START = "`systemctl start apache-adaptive`"
 _REMADE = "the service makes it again by itself, and so does `apache-adaptive mine`"
 
 
@@ -37,30 +37,48 @@ class SiteHealth:
     lapsed_pages: int
 
 
-def site_health(settings: Settings, site: Site, store: Store, warnings: list[str]) -> SiteHealth:
-    """Adds to `warnings`."""
-    viewed, visibility = store.last_view(site.name), current_visibility(settings, site)
-    found = [*_damage(settings, site), *_crawl_warnings(settings, site, visibility)]
+def check_site_health(settings: Settings, site: Site, store: Store) -> tuple[SiteHealth, list[str]]:
+    """With its warnings."""
+    last_view = store.last_view(site.name)
+    visibility = current_visibility(settings, site)
+    warnings = [
+        *_damage(settings, site),
+        *_crawl_warnings(settings, site, visibility),
+        *_missing_appearance_files(site),
+    ]
     try:
         manifest = UsageSnapshots(settings.site_dir(site.name)).latest_manifest()
     except SnapshotError as error:
         manifest = None
-        found.append(str(error))
-    if manifest and (viewed or 0) > manifest.newest_view:
+        warnings.append(str(error))
+    if manifest and (last_view or 0) > manifest.newest_view:
         # After a quiet spell the first new view is unmined for a moment, which is not staleness.
         mined = max(manifest.made, last_run(settings, site))
         if abs(time.time() - mined) > _STALE_AFTER:
-            found.append(f"the snapshot is stale; start the miner with {_START}")
-    warnings += (f"{site.name}: {text}" for text in dict.fromkeys(found))
-    return SiteHealth(
+            warnings.append(f"the snapshot is stale; start the miner with {START_COMMAND}")
+    health = SiteHealth(
         name=site.name,
-        last_view=None if viewed is None else viewed / SECOND_US,
+        last_view=None if last_view is None else last_view / SECOND_US,
         snapshot_made=manifest.made if manifest else None,
         sessions=manifest.sessions if manifest else 0,
         profiles=len(manifest.profiles.profiles) if manifest else 0,
         public_pages=visibility.shown_count,
         lapsed_pages=visibility.lapsed_count,
     )
+    return health, [f"{site.name}: {text}" for text in dict.fromkeys(warnings)]
+
+
+def _missing_appearance_files(site: Site) -> Iterator[str]:
+    """These are not checked at load, or a file that is away would stop views being recorded."""
+    appearance = site.appearance
+    paths = {
+        "header": appearance.header,
+        "footer": appearance.footer,
+        "templates": appearance.templates,
+    }
+    for key, path in paths.items():
+        if path and not os.access(path, os.R_OK):
+            yield f"appearance.{key}: {path} cannot be read; correct the path or its permissions"
 
 
 def _damage(settings: Settings, site: Site) -> Iterator[str]:
@@ -79,16 +97,15 @@ def _damage(settings: Settings, site: Site) -> Iterator[str]:
 def _crawl_warnings(settings: Settings, site: Site, visibility: Visibility) -> Iterator[str]:
     if not site.origin or not (visibility.snapshot or last_run(settings, site)):
         return
-    if visibility.objection not in (None, CLOSED):
-        yield str(visibility.objection)
-    if not visibility.snapshot:
+    manifest = visibility.snapshot.manifest if visibility.snapshot else None
+    for problem in (visibility.why_nothing_is_shown, manifest.problem if manifest else None):
+        if problem and problem.kind is not ProblemKind.CLOSED:
+            yield problem.text
+    if manifest is None:
         return
-    manifest, lapsed = visibility.snapshot.manifest, visibility.lapsed_count
-    if manifest.problem and manifest.problem != CLOSED:
-        yield manifest.problem
     if _is_silent(manifest) and service_is_running(settings):
         yield "the crawler has published nothing for hours; see `journalctl -u apache-adaptive`"
-    if lapsed:
+    if lapsed := visibility.lapsed_count:
         pages = f"{lapsed:,} of {len(visibility.pages.names):,} pages"
         yield (
             f"the lease has lapsed on {pages}: they are not shown until a fetch confirms them; "
@@ -102,7 +119,7 @@ def _is_silent(manifest: SiteManifest) -> bool:
 
 def _remedy_for_lapses(settings: Settings, manifest: SiteManifest, lapsed: int) -> str:
     if _is_silent(manifest) and not service_is_running(settings):
-        return f"start the service with {_START}"
+        return f"start the service with {START_COMMAND}"
     if manifest.problem:
         return "first mend the crawl's other problem"
     if 2 * manifest.failing >= lapsed:

@@ -12,6 +12,7 @@ from typing import IO
 from ..errors import InputError
 
 CHUNK = 1 << 20
+_PIECE = 1 << 13
 # Apache's own limits keep a line under 100 KB. A longer one is cut, and counts as unreadable.
 LONGEST_LINE = 1 << 20
 BYTE_ORDER_MARK = "\xef\xbb\xbf"
@@ -29,20 +30,20 @@ class LogFile:
         except OSError as error:
             raise InputError(f"{name}: cannot be read: {error.strerror}") from None
         self.size = os.fstat(self._raw.fileno()).st_size
-        self.can_grow = name != "-" and self._raw.seekable() and self._packing() is None
+        self.can_grow = name != "-" and self._raw.seekable() and self._compression_module() is None
 
     def position(self) -> int:
         return self._raw.tell() if self.size and not self._raw.closed else self.size
 
     def chunks(self) -> Iterator[str]:
         """Raises InputError after the last good chunk of a damaged file."""
-        with self._raw, io.TextIOWrapper(self._unpacked(), "latin-1") as stream:
+        with self._raw, io.TextIOWrapper(self._decompressed(), "latin-1") as stream:
             pieces: list[str] = []
             try:
                 # Read in small pieces, so that damage costs only the piece it is in.
-                while piece := stream.read(1 << 13):
+                while piece := stream.read(_PIECE):
                     pieces.append(piece)
-                    if len(pieces) << 13 >= CHUNK:
+                    if len(pieces) * _PIECE >= CHUNK:
                         pieces.append(stream.readline(LONGEST_LINE))
                         yield _joined(pieces)
                 yield _joined(pieces)
@@ -50,12 +51,15 @@ class LogFile:
                 yield _joined(pieces).rpartition("\n")[0]
                 raise InputError(f"{self.name}: was read only in part: {error}") from None
 
-    def _packing(self) -> str | None:
+    def _compression_module(self) -> str | None:
         start = self._raw.peek(8)
-        return next((name for magic, name in _MAGIC.items() if start.startswith(magic)), None)
+        for magic, module in _MAGIC.items():
+            if start.startswith(magic):
+                return module
+        return None
 
-    def _unpacked(self) -> IO[bytes]:
-        module = self._packing()
+    def _decompressed(self) -> IO[bytes]:
+        module = self._compression_module()
         return importlib.import_module(module).open(self._raw) if module else self._raw
 
 

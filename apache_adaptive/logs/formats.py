@@ -91,29 +91,37 @@ class _Token:
 def compile_format(text: str) -> LogFormat:
     """`text` is a nickname, a format string, or a whole LogFormat line from httpd.conf."""
     tokens = _tokens(_unquote(text))
-    directives = [None if token.is_literal else token.text for token in tokens]
-    names: dict[int, str] = {}
-    for name, sources in _SOURCES.items():
-        found = (directives.index(source) for source in sources if source in directives)
-        if (at := next((at for at in found if at not in names), None)) is not None:
-            names[at] = name
-    clocks = (at for at, token in enumerate(tokens) if token.text == "t" or token.time)
-    at = next((at for at in clocks if _tells_time(tokens[at])), None)
-    if at is None:
-        raise InputError("the log format has no complete date and time; it needs %t or %{…}t")
-    names[at] = "time"
+    time_at = _position_of_time(tokens)
+    names = _field_names(tokens) | {time_at: "time"}
     _require_fields(set(names.values()))
+    followers = [*tokens[1:], None]
     pattern = "".join(
-        _shape(token, names.get(at), tokens[at + 1] if at + 1 < len(tokens) else None)
-        for at, token in enumerate(tokens)
+        _pattern_of(token, names.get(at), following)
+        for at, (token, following) in enumerate(zip(tokens, followers, strict=True))
     )
-    layout = tokens[at].time
+    layout = tokens[time_at].time
     parse_time = layout.parse if layout else standard_time_parser()
     return LogFormat(re.compile(rf" *+{pattern}(?!\S)", re.ASCII), parse_time)
 
 
-def _tells_time(token: _Token) -> bool:
-    return token.time.is_complete if token.time else not token.is_literal
+def _field_names(tokens: list[_Token]) -> dict[int, str]:
+    """By position, the tokens that supply a field. None supplies two."""
+    directives = [None if token.is_literal else token.text for token in tokens]
+    names: dict[int, str] = {}
+    for name, sources in _SOURCES.items():
+        for source in sources:
+            if source in directives and directives.index(source) not in names:
+                names[directives.index(source)] = name
+                break
+    return names
+
+
+def _position_of_time(tokens: list[_Token]) -> int:
+    for at, token in enumerate(tokens):
+        is_standard_time = token.text == "t" and not token.is_literal
+        if is_standard_time or (token.time and token.time.is_complete):
+            return at
+    raise InputError("the log format has no complete date and time; it needs %t or %{…}t")
 
 
 def _require_fields(names: set[str]) -> None:
@@ -148,7 +156,10 @@ def _tokens(text: str) -> list[_Token]:
     # Neighbouring %{…}t directives, and the text between them, spell one time.
     pieces = re.split(r"(%\{[^}]*\}t(?:[^%]*%\{[^}]*\}t)*)", text)
     for at, piece in enumerate(pieces):
-        tokens += [_custom_time(piece)] if at % 2 else _plain_tokens(piece)
+        if at % 2:  # re.split puts what its group has matched in the odd places.
+            tokens.append(_custom_time(piece))
+        else:
+            tokens += _plain_tokens(piece)
     merged: list[_Token] = []
     for token in tokens:
         if token.is_literal and merged and merged[-1].is_literal:
@@ -177,26 +188,30 @@ def _plain_tokens(text: str) -> list[_Token]:
         if not directive or directive[4] not in _LETTERS | {"%"}:
             raise InputError(f'the log format has an unknown directive at "{text[:12]}"')
         before, argument, after, letter = directive.groups()
-        final = ">" if letter == "s" and ">" in before + after else ""
-        name = final + (f"{{{argument.lower()}}}" if argument else "") + letter
+        name = f"{{{argument.lower()}}}{letter}" if argument else letter
+        if letter == "s" and ">" in before + after:  # The final status, not the first.
+            name = f">{name}"
         tokens.append(_Token(name, letter == "%"))
         text = text[directive.end() :]
     return tokens
 
 
-def _shape(token: _Token, name: str | None, following: _Token | None) -> str:
+def _pattern_of(token: _Token, name: str | None, following: _Token | None) -> str:
     if token.is_literal:
         return re.escape(token.text)
     group = f"(?P<{name}>" if name else "(?:"
     if token.text == "t":
         return rf"\[{group}[^\]]*+)\]"
-    return f"{group}{token.time.shape if token.time else _field_shape(token.text, following)})"
+    if token.time:
+        return f"{group}{token.time.shape})"
+    return f"{group}{_field_pattern(token.text, following)})"
 
 
-def _field_shape(directive: str, following: _Token | None) -> str:
+def _field_pattern(directive: str, following: _Token | None) -> str:
+    """`stop` is the character that ends the field, if the format says."""
     stop = following.text[0] if following and following.is_literal else ""
     letter = directive[-1]
-    if letter in "sbBDIOSTkp":
+    if letter in "sbBDIOSTkp":  # Statuses, sizes, durations and ports.
         return r"(?:\d++|-)"
     if letter == "q":
         return r"(?:\?\S*?)?"

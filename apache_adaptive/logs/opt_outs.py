@@ -15,11 +15,10 @@ from ..store.database import SET_ASIDE, Database
 from ..store.salvage import readable_records
 from ..units import DAY_US, SECOND_US, now_us
 from .formats import hide_escaped_quotes
+from .handler_events import HandlerEvent
 from .visitor_keys import VisitorKeys, client_address
 
 FORMAT = 1
-# The handler's outcome for the request by which someone opts out.
-OPTED_OUT = "opt-out"
 
 _SCHEMA = "CREATE TABLE opted_out (visitor INTEGER PRIMARY KEY, day INT)"
 _MOST_REMEMBERED = 50_000
@@ -29,13 +28,13 @@ _UNREAD_SECONDS = 5
 # In the piped line: the vhost, the address, X-Forwarded-For and the user agent.
 _OPTED_OUT_LINE = re.compile(
     rf"""^1\t\d+\t(\S*)\t(\S*)\t([^\t]*)\t(?:[^\t]*\t){{3}}
-    (?=off\t|.*\t{OPTED_OUT}$)[^\t]*\t[^\t]*\t([^\t]*)\t""".encode(),
+    (?=off\t|.*\t{HandlerEvent.OPTED_OUT}$)[^\t]*\t[^\t]*\t([^\t]*)\t""".encode(),
     re.MULTILINE | re.VERBOSE,
 )
 
 
 class OptOuts:
-    """The drain shows it every line, also those that it has to drop."""
+    """The pipe's buffer shows it every line, also those that it has to drop."""
 
     def __init__(self) -> None:
         self._pending: set[tuple[bytes, ...]] = set()
@@ -43,15 +42,15 @@ class OptOuts:
         self._saved_at = now_us()
 
     def observe(self, lines: bytes) -> None:
-        has_any = b"\toff\t" in lines or OPTED_OUT.encode() in lines
+        has_any = b"\toff\t" in lines or HandlerEvent.OPTED_OUT.encode() in lines
         if has_any and len(self._pending) < _MOST_REMEMBERED:
             self._pending.update(set(_OPTED_OUT_LINE.findall(lines)) - self._saved)
 
     def save(self, settings: Settings, keys: VisitorKeys) -> None:
-        clients, taken_at = self._pending.copy(), now_us()
-        rows = [
-            (key, now_us() // DAY_US) for each in clients for key in _keys(settings, keys, each)
-        ]
+        clients = self._pending.copy()  # The buffer's thread may add more meanwhile.
+        taken_at = now_us()
+        today = taken_at // DAY_US
+        rows = [(key, today) for client in clients for key in _keys(settings, keys, client)]
         if rows:
             with _opened(settings.state_dir) as database, database.transaction() as connection:
                 connection.executemany("INSERT OR REPLACE INTO opted_out VALUES (?, ?)", rows)
@@ -71,10 +70,10 @@ class OptOuts:
 
 def read_opt_outs(state_dir: Path) -> set[int]:
     with _opened(state_dir) as database:
-        rows = [row for chunk in database.rows("SELECT visitor FROM opted_out") for row in chunk]
+        rows = database.rows("SELECT visitor FROM opted_out")
         for damaged in database.file.parent.glob(f"*{SET_ASIDE}"):
             rows += readable_records(damaged)
-    return {row[0] for row in rows}
+    return {visitor for visitor, *_ in rows}
 
 
 def unread_periods(state_dir: Path) -> list[tuple[int, int]]:

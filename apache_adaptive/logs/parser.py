@@ -8,53 +8,35 @@ from ipaddress import ip_address
 
 from ..config import Settings
 from ..memo import Memo
-from ..pages.names import abbreviated, is_document_type
+from ..pages.names import NotAPage, abbreviated, is_document_type
 from ..store import Event, event_kinds
 from ..units import HOUR, MINUTE_US, SECOND_US, now_us
-from .clients import CLIENT_FIELDS, OURSELVES, ROBOT, Clients
+from .clients import CLIENT_FIELDS, Clients
 from .formats import LogFormat, hide_escaped_quotes
-from .request_lines import (
-    LIKELY_MACHINERY,
-    NOT_A_GET,
-    OWN_ENDPOINT,
-    ROBOTS_TXT,
-    WRITE,
-    RequestParser,
-    Target,
-)
+from .handler_events import KIND_OF_HANDLER_EVENT
+from .line_outcomes import LineOutcome, Outcome
+from .request_lines import ROBOTS_TXT, WRITE, RequestParser, Target
 
-UNREADABLE = "unreadable"
-PAGE_VIEWS = "page views"
-OTHER_SITE = "other site"
-NO_SITE = "no site"
-ADDRESS_FIRST = "address in place of a vhost"
-
-_CLOCK_SLACK = HOUR * SECOND_US
+# A line may be dated this far ahead, by another server's clock.
+_CLOCK_SLACK_US = HOUR * SECOND_US
+# Servers listen on ports below this, and clients connect from ports above it.
 _LOWEST_CLIENT_PORT = 10_000
-_STATUS_KINDS = {
+_MOST_KNOWN_NON_DOCUMENTS = 10_000
+_KIND_OF_STATUS = {
     **dict.fromkeys(("200", "203", "204", "304"), event_kinds.VIEW),
-    "206": event_kinds.ECHO,  # A PDF viewer asks for one document in many ranges.
+    "206": event_kinds.VIEW_IF_FIRST,  # A PDF viewer asks for one document in many ranges.
     **dict.fromkeys(("401", "403", "404", "410"), event_kinds.REFUSAL),
     **dict.fromkeys(("301", "302", "303", "307", "308"), event_kinds.REDIRECT),
 }
 # A form that has been accepted often answers with a redirect.
-_SUCCESS = re.compile("2|30[23]")
-_TALLIES = {
-    event_kinds.VIEW: PAGE_VIEWS,
-    event_kinds.AUTHENTICATED_VIEW: PAGE_VIEWS,
-    event_kinds.ECHO: PAGE_VIEWS,
-    event_kinds.REFUSAL: "error",
-    event_kinds.REDIRECT: "redirect",
-    event_kinds.ROBOTS_TXT: "robots.txt",
-}
-# The handler names these in a response header, so that only the pipe ever writes events.
-_OUTCOMES = {
-    "echo": event_kinds.ECHO,
-    "shown": event_kinds.SHOWN,
-    "shown-holdout": event_kinds.SHOWN_HOLDOUT,
-    "click": event_kinds.CLICK,
-    "click-holdout": event_kinds.CLICK_HOLDOUT,
-    "probe": event_kinds.PROBE,
+_SUCCESSFUL_WRITE = re.compile("2|30[23]")
+_OUTCOME_OF_KIND = {
+    event_kinds.VIEW: Outcome.PAGE_VIEW,
+    event_kinds.AUTHENTICATED_VIEW: Outcome.PAGE_VIEW,
+    event_kinds.VIEW_IF_FIRST: Outcome.PAGE_VIEW,
+    event_kinds.REFUSAL: Outcome.ERROR,
+    event_kinds.REDIRECT: Outcome.REDIRECT,
+    event_kinds.ROBOTS_TXT: Outcome.ROBOTS_TXT,
 }
 
 Line = re.Match[str]
@@ -63,7 +45,7 @@ Line = re.Match[str]
 @dataclass
 class ParsedLines:
     """
-    tallies: each line once, as a page view or under the reason that it was skipped.
+    tallies: each line once, under its LineOutcome.
     times: when each site was seen, also by visitors who opted out and so leave no event.
     """
 
@@ -74,21 +56,27 @@ class ParsedLines:
 
 
 class SiteParser:
+    """`targets` maps a request line to what it asks for."""
+
     def __init__(self, settings: Settings, name: str, is_piped: bool) -> None:
         self.name = name
         self.requests = RequestParser(settings.site(name), settings.mount, notes_writes=is_piped)
         self.targets = Memo(self.requests.target)
         self._not_documents: set[str | None] = set()
 
-    def objection(self, target: Target, content_type: str) -> str | None:
-        """A 304 has no content type, so the page's last full response speaks for it."""
-        if content_type == "-":
-            return "not a document" if target.page in self._not_documents else target.objection
+    def why_skipped(self, target: Target, content_type: str) -> LineOutcome | None:
+        """Given the response's content type, which overrules a guess from the URL."""
+        if content_type == "text/html":  # Nearly always, and quick to tell.
+            return None
+        if content_type == "-":  # A 304 has none, so the page's last full response decides.
+            if target.page in self._not_documents:
+                return Outcome.NOT_A_DOCUMENT
+            return target.why_skipped
         if is_document_type(content_type):
-            return None if "html" in content_type else target.objection
-        if len(self._not_documents) < 10_000:
+            return None if "html" in content_type else target.why_skipped
+        if len(self._not_documents) < _MOST_KNOWN_NON_DOCUMENTS:
             self._not_documents.add(target.page)
-        return "not a document"
+        return Outcome.NOT_A_DOCUMENT
 
 
 class LogParser:
@@ -97,110 +85,134 @@ class LogParser:
     def __init__(
         self, settings: Settings, log_format: LogFormat, site: str | None, only: bool = False
     ) -> None:
-        self._settings, self._format = settings, log_format
-        self._unnamed, self._only = site, only
-        self._group = defaultdict(int, log_format.pattern.groupindex)  # 0 for an absent field.
-        ignored = () if settings.logs.trusted_proxies else ("forwarded",)
-        self._client_fields = [f for f in CLIENT_FIELDS if self._group[f] and f not in ignored]
+        self._settings = settings
+        self._format = log_format
+        self._default_site = site
+        self._only = only
+        # Each field's group in the pattern, or 0 if the format lacks it.
+        self._group = defaultdict(int, log_format.pattern.groupindex)
+        self._client_fields = [name for name in CLIENT_FIELDS if self._group[name]]
+        if not settings.logs.trusted_proxies and "forwarded" in self._client_fields:
+            self._client_fields.remove("forwarded")
         self.clients = Clients(settings, self._client_fields)
         is_piped = bool(self._group["outcome"])
         self.sites: dict[str, SiteParser] = Memo(lambda name: SiteParser(settings, name, is_piped))
-        self._vhosts, self._why_no_site = Memo(self._site_of), Memo(self._objection_to)
+        self._site_of_vhost = Memo(self._find_site)
+        self._why_no_site = Memo(self._find_why_no_site)
 
     def read(self, text: str) -> ParsedLines:
-        batch, lines = ParsedLines(), hide_escaped_quotes(text).split("\n")
-        vhost_at, request_at = self._group["vhost"], self._group["request"]
-        vhosts, record = self._vhosts, self._recorder(batch)
-        outcomes: list[str | None] = []
+        parsed = ParsedLines()
+        lines = hide_escaped_quotes(text).split("\n")
+        vhost_at = self._group["vhost"]
+        request_at = self._group["request"]
+        site_of_vhost = self._site_of_vhost
+        record = self._recorder(parsed)
+        outcomes: list[LineOutcome | None] = []
         for line, match in zip(lines, map(self._format.pattern.match, lines), strict=True):
             if match is None:
-                outcome = UNREADABLE if line.strip() else None
-            elif (site := vhosts[match[vhost_at] if vhost_at else None]) is None:
-                outcome = self._why_no_site[match[vhost_at] if vhost_at else None]
+                outcomes.append(Outcome.UNREADABLE if line.strip() else None)
+                continue
+            vhost = match[vhost_at] if vhost_at else None
+            site = site_of_vhost[vhost]
+            if site is None:
+                outcomes.append(self._why_no_site[vhost])
+                continue
+            target = site.targets[match[request_at] if request_at else _request_line(match)]
+            if target.page is None:
+                outcomes.append(target.why_skipped)
             else:
-                target = site.targets[match[request_at] if request_at else _request(match)]
-                outcome = target[1] if target[0] is None else record(match, site, target)
-            outcomes.append(outcome)
-        batch.tallies.update(filter(None, outcomes))
-        if batch.tallies[UNREADABLE]:
-            batch.first_unreadable = lines[outcomes.index(UNREADABLE)]
-        return batch
+                outcomes.append(record(match, site, target))
+        parsed.tallies.update(filter(None, outcomes))
+        if parsed.tallies[Outcome.UNREADABLE]:
+            parsed.first_unreadable = lines[outcomes.index(Outcome.UNREADABLE)]
+        return parsed
 
-    def _recorder(self, batch: ParsedLines) -> Callable[[Line, SiteParser, Target], str]:
-        """The hot path, as a closure so that all it needs is a local name."""
-        status_at, time_at, user_at, type_at, outcome_at = (
-            self._group[name] for name in ("status", "time", "user", "type", "outcome")
-        )
-        # With one argument, `group` would not give a tuple.
+    def _recorder(self, parsed: ParsedLines) -> Callable[[Line, SiteParser, Target], LineOutcome]:
+        """A function that adds a line's events to `parsed`.
+
+        It runs for every line, so it is one closure in which all that it needs is a local name.
+        """
+        status_at = self._group["status"]
+        time_at = self._group["time"]
+        user_at = self._group["user"]
+        type_at = self._group["type"]
+        outcome_at = self._group["outcome"]  # Only piped lines have it.
         client_at = [self._group[name] for name in self._client_fields]
-        client_at *= 1 if len(client_at) > 1 else 2
-        clients, parse_time = self.clients.known, self._format.parse_time
-        events, times, latest = batch.events, batch.times, now_us() + _CLOCK_SLACK
+        if len(client_at) == 1:  # With one argument, `group` would not give a tuple.
+            client_at *= 2
+        clients = self.clients.known
+        parse_time = self._format.parse_time
+        events = parsed.events
+        latest = now_us() + _CLOCK_SLACK_US
+        robot, our_own_crawl = Outcome.ROBOT, Outcome.OUR_OWN_CRAWL
 
-        def record(line: Line, site: SiteParser, target: Target) -> str:
+        def record(line: Line, site: SiteParser, target: Target) -> LineOutcome:
             if target is WRITE:
-                if _SUCCESS.match(line[status_at]):
+                if _SUCCESSFUL_WRITE.match(line[status_at]):
                     events[site.name].append(_edit_at(parse_time(line[time_at])))
-                return NOT_A_GET
+                return Outcome.NOT_A_GET
+
             visitor, address, unwanted = clients[line.group(*client_at)]
-            kind = _STATUS_KINDS.get(line[status_at])
-            if unwanted in (ROBOT, OURSELVES) and (
-                kind != event_kinds.REFUSAL or unwanted is OURSELVES
-            ):
+            kind = _KIND_OF_STATUS.get(line[status_at])
+            if unwanted is our_own_crawl or (unwanted is robot and kind != event_kinds.REFUSAL):
                 return unwanted
             if kind is None:
-                return "error"
+                return Outcome.ERROR
+
             try:
                 time = parse_time(line[time_at])
             except (ValueError, OverflowError):
-                return UNREADABLE
+                return Outcome.UNREADABLE
             if not 0 <= time <= latest:
-                return "impossible date"
-            if outcome_at:  # Only the pipe records what it has covered.
-                times[site.name].append(time)
-            page, objection = target
+                return Outcome.IMPOSSIBLE_DATE
+            if outcome_at:
+                parsed.times[site.name].append(time)
+
+            page, why_skipped = target
             assert page is not None
             if kind > event_kinds.LAST_VIEW_KIND:
                 page = abbreviated(page)
             if unwanted:
                 # Whoever met it, a refusal is a reason to look at the page again.
-                if kind == event_kinds.REFUSAL and not objection:
-                    events[site.name].append(
-                        (event_kinds.NOBODY, time - time % MINUTE_US, page, kind, 0)
-                    )
+                if kind == event_kinds.REFUSAL and not why_skipped:
+                    minute = _rounded(time, MINUTE_US)
+                    events[site.name].append((event_kinds.NOBODY, minute, page, kind, 0))
                 return unwanted
+
             if target is ROBOTS_TXT:
-                kind, objection = event_kinds.ROBOTS_TXT, None
-            elif objection is OWN_ENDPOINT and outcome_at:
-                events[site.name] += _noted(line[outcome_at], visitor, time, page, address)
+                kind, why_skipped = event_kinds.ROBOTS_TXT, None
+            elif outcome_at and why_skipped is NotAPage.OWN_ENDPOINT:
+                events[site.name] += _handler_events(line[outcome_at], visitor, time, page, address)
             elif kind <= event_kinds.LAST_VIEW_KIND:
                 if type_at:
-                    content_type = line[type_at]
-                    is_html = content_type == "text/html"
-                    objection = None if is_html else site.objection(target, content_type)
+                    why_skipped = site.why_skipped(target, line[type_at])
                 if kind == event_kinds.VIEW and user_at and line[user_at] != "-":
                     kind = event_kinds.AUTHENTICATED_VIEW
-            if objection:
-                return "feed or API" if objection is LIKELY_MACHINERY else objection
+            if why_skipped:
+                if why_skipped is Outcome.LIKELY_FEED_OR_API:
+                    return NotAPage.FEED_OR_API
+                return why_skipped
             events[site.name].append((visitor, time, page, kind, address))
-            return _TALLIES[kind]
+            return _OUTCOME_OF_KIND[kind]
 
         return record
 
-    def _site_of(self, vhost: str | None) -> SiteParser | None:
+    def _find_site(self, vhost: str | None) -> SiteParser | None:
         if vhost is None:
-            return self.sites[self._unnamed] if self._unnamed else None
+            return self.sites[self._default_site] if self._default_site else None
         site = self._settings.site_serving(vhost)
-        if site is None or (self._only and site.name != self._unnamed):
+        if site is None or (self._only and site.name != self._default_site):
             return None
-        if not self._settings.sites and self._objection_to(vhost) is ADDRESS_FIRST:
+        if not self._settings.sites and self._find_why_no_site(vhost) is Outcome.ADDRESS_FIRST:
             return None
         return self.sites[site.name]
 
-    def _objection_to(self, vhost: str | None) -> str:
+    def _find_why_no_site(self, vhost: str | None) -> Outcome:
         if vhost is None:
-            return NO_SITE
-        return ADDRESS_FIRST if self._format.is_guessed and _may_be_a_client(vhost) else OTHER_SITE
+            return Outcome.NO_SITE
+        if self._format.is_guessed and _may_be_a_client(vhost):
+            return Outcome.ADDRESS_FIRST
+        return Outcome.OTHER_SITE
 
 
 def _may_be_a_client(field: str) -> bool:
@@ -214,23 +226,29 @@ def _may_be_a_client(field: str) -> bool:
         return False
 
 
+def _rounded(time: int, step: int) -> int:
+    """Events that then have the same time are stored as one."""
+    return time - time % step
+
+
 def _edit_at(time: int) -> Event:
-    return (
-        event_kinds.NOBODY,
-        time - time % (event_kinds.EDIT_SECONDS * SECOND_US),
-        "/",
-        event_kinds.EDIT,
-        0,
-    )
+    rounded = _rounded(time, event_kinds.EDIT_SECONDS * SECOND_US)
+    return event_kinds.NOBODY, rounded, "/", event_kinds.EDIT, 0
 
 
-def _noted(outcomes: str, visitor: int, time: int, page: str, address: int) -> Iterator[Event]:
+def _handler_events(
+    header: str, visitor: int, time: int, page: str, address: int
+) -> Iterator[Event]:
     """However often a visitor asks, a list on one page counts as shown once a minute."""
-    for kind in filter(None, map(_OUTCOMES.get, outcomes.split())):
-        is_impression = kind in (event_kinds.SHOWN, event_kinds.SHOWN_HOLDOUT)
-        yield visitor, time - time % MINUTE_US * is_impression, page, kind, address
+    for word in header.split():
+        kind = KIND_OF_HANDLER_EVENT.get(word)
+        if kind in (event_kinds.SHOWN, event_kinds.SHOWN_HOLDOUT):
+            yield visitor, _rounded(time, MINUTE_US), page, kind, address
+        elif kind is not None:
+            yield visitor, time, page, kind, address
 
 
-def _request(line: Line) -> str:
-    fields = line.groupdict("")
-    return f"{fields.get('method', 'GET')} {fields['path']}{fields.get('query', '')}"
+def _request_line(line: Line) -> str:
+    """For a format that logs its parts separately."""
+    parts = line.groupdict("")
+    return f"{parts.get('method', 'GET')} {parts['path']}{parts.get('query', '')}"

@@ -7,7 +7,8 @@ from contextlib import AbstractContextManager
 from ..errors import InputError
 from .files import BYTE_ORDER_MARK, CHUNK, LONGEST_LINE
 
-_FINGERPRINT = 256
+# A file that no longer starts with the same bytes has been truncated.
+_COMPARED_BYTES = 256
 
 
 class _Tail:
@@ -23,9 +24,11 @@ class _Tail:
 
     def whole_lines(self) -> str:
         data = os.pread(self.descriptor, CHUNK + LONGEST_LINE, self.offset)
-        end = data.rfind(b"\n") + 1 or (len(data) if len(data) > LONGEST_LINE else 0)
+        end = data.rfind(b"\n") + 1
+        if end == 0 and len(data) > LONGEST_LINE:  # Waiting for its end would block the file.
+            end = len(data)
         if self.offset == 0:
-            self._start = data[: min(end, _FINGERPRINT)]
+            self._start = data[: min(end, _COMPARED_BYTES)]
         self.offset += end
         return data[:end].decode("latin-1").removeprefix(BYTE_ORDER_MARK).replace("\r\n", "\n")
 
@@ -57,8 +60,11 @@ class FollowedFile:
                 self._keep_rotated(copy)
             self._tail.rewind()
         # Apache writes to a renamed file until its old workers have finished.
-        rotated = self._rotated if self._rotated and not self._rotated.was_truncated() else None
-        if lines := (rotated and rotated.whole_lines()) or self._tail.whole_lines():
+        lines = ""
+        if self._rotated and not self._rotated.was_truncated():
+            lines = self._rotated.whole_lines()
+        lines = lines or self._tail.whole_lines()
+        if lines:
             return lines
         if fresh := self._open(self.name):
             if os.path.sameopenfile(fresh.descriptor, self._tail.descriptor):

@@ -56,9 +56,10 @@ class TimeLayout:
                 raise InputError(f"the time code {token} in the log format is not supported")
             name, shape = _PARTS.get(token, ("", re.escape(token[-1])))
             self.shape += f"(?:{shape})"
-            capturing += (
-                f"(?P<{name}>{shape})" if name not in {"", *self._parts} else f"(?:{shape})"
-            )
+            if name and name not in self._parts:
+                capturing += f"(?P<{name}>{shape})"
+            else:
+                capturing += f"(?:{shape})"
             self._parts.add(name)
         self._match = re.compile(capturing).fullmatch
 
@@ -69,7 +70,8 @@ class TimeLayout:
         return bool(since_1970) or all(self._parts & need for need in needs)
 
     def parse(self, text: str) -> int:
-        if not (match := self._match(text)):
+        match = self._match(text)
+        if not match:
             raise ValueError(text)
         part = match.groupdict()
         if "usec" in part or "msec" in part:
@@ -81,14 +83,16 @@ class TimeLayout:
 def _calendar_time(part: dict[str, str]) -> datetime:
     hour = int(part["hour"])
     if "half" in part:
-        hour = hour % 12 + 12 * (part["half"].lower() == "pm")
+        hour %= 12
+        if part["half"].lower() == "pm":
+            hour += 12
     return datetime(
         int(part.get("year") or datetime.strptime(part["short_year"], "%y").year),
         int(part.get("month") or _month(part["month_name"])),
         int(part["day"]),
         hour,
         int(part["minute"]),
-        min(int(part.get("second", 0)), 59),
+        min(int(part.get("second", 0)), 59),  # A leap second is 60.
         tzinfo=_zone(part.get("offset") or part.get("zone", "")),
     )
 
@@ -108,12 +112,14 @@ def _zone(text: str) -> timezone | None:
     if not text.startswith(("+", "-")):
         return None
     digits = text[1:].replace(":", "").ljust(4, "0")
-    return timezone(int(text[0] + "1") * timedelta(hours=int(digits[:2]), minutes=int(digits[2:])))
+    offset = timedelta(hours=int(digits[:2]), minutes=int(digits[2:]))
+    return timezone(-offset if text.startswith("-") else offset)
 
 
 def standard_time_parser() -> Callable[[str], int]:
     """For what %t puts in brackets: 12/Oct/2026:09:00:00 +0000. ISO 8601 is read too."""
     layout = TimeLayout("%d/%b/%Y:%T %z")
+    # Two lookups are much quicker than parsing. Characters 14 to 19 are ":MM:SS".
     hours: Memo[str, int] = Memo(lambda hour: layout.parse(f"{hour[:14]}:00:00{hour[14:]}"))
     within_hour = {
         f":{m:02}:{s:02}": (60 * m + s) * SECOND_US for m in range(60) for s in range(60)

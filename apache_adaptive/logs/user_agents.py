@@ -2,6 +2,8 @@
 
 import re
 
+# Only this much is read, which bounds the time that a made-up one can take.
+_LONGEST_AGENT = 500
 # Browsers keep the historical prefix, and follow it with a platform in parentheses.
 _BROWSER_START = re.compile(r"(?:mozilla|opera)/\d[\d.]*+(?: [^(]*)?\(|(?:e?links|lynx|w3m)\b")
 # Robots say what they are, or where to complain.
@@ -18,13 +20,17 @@ _TRADE_WORDS = re.compile(
     re.VERBOSE,
 )
 # Only Internet Explorer and a few old browsers call themselves "compatible".
-_GUEST = re.compile(r"compatible(?!; ?(?:msie|konqueror|opera|u;|ms-office))")
+_FALSELY_COMPATIBLE = re.compile(r"compatible(?!; ?(?:msie|konqueror|opera|u;|ms-office))")
 # A phone app's built-in browser appends whatever it likes, trade words included.
 _IN_APP = re.compile(r"; wv\)|mobile/\w+ (?!safari)")
 
 
 def is_declared_robot(agent: str) -> bool:
-    agent = agent[:500].lower()
-    if not _BROWSER_START.match(agent) or _PLAIN_WORDS.search(agent) or _GUEST.search(agent):
+    agent = agent[:_LONGEST_AGENT].lower()
+    if (
+        not _BROWSER_START.match(agent)
+        or _PLAIN_WORDS.search(agent)
+        or _FALSELY_COMPATIBLE.search(agent)
+    ):
         return True
     return bool(_TRADE_WORDS.search(agent)) and not _IN_APP.search(agent)

@@ -56,7 +56,8 @@ def secret_file_of(settings: Settings) -> Path:
 
 
 def _own_secret(settings: Settings) -> Path:
-    file, state_dir = secret_file_of(settings), settings.state_dir
+    file = secret_file_of(settings)
+    state_dir = settings.state_dir
     try:
         if not file.exists():
             make_folder(state_dir)
@@ -92,8 +93,10 @@ def _read_secret(file: Path) -> bytes:
 def client_address(peer: str, forwarded: str, trusted: Sequence[Network]) -> str:
     """The right-most address that is not a trusted proxy; clients can forge those further left."""
     listed = _ADDRESSES.findall(forwarded[-_LONGEST_FORWARDED:])
-    chain = [*(listed[-1].split(",") if listed else ()), *peer.split(",")]
-    for hop in reversed(chain):
+    hops = peer.split(",")
+    if listed:
+        hops = listed[-1].split(",") + hops
+    for hop in reversed(hops):
         address = _without_port(hop.strip())
         try:
             parsed = ipaddress.ip_address(address)
@@ -112,4 +115,5 @@ def _without_port(hop: str) -> str:
 
 def consent_pattern(cookie: str) -> str:
     """For a Cookie header, in Python and in Apache. `cookie` is a name, or name=value."""
-    return "(^|; ?)" + cookie.replace(".", "[.]") + ("(;|$)" if "=" in cookie else "=")
+    ending = "(;|$)" if "=" in cookie else "="
+    return "(^|; ?)" + cookie.replace(".", "[.]") + ending

@@ -77,8 +77,8 @@ def mine(settings: Settings, site: Site, store: Store, options: MiningOptions) -
             manifest = snapshot.manifest
         save_corpus(update, known, folder)
     problem = None
-    if visibility.snapshot and site.origin:
-        problem = visibility.snapshot.manifest.problem
+    if site.origin and visibility.snapshot and visibility.snapshot.manifest.problem:
+        problem = visibility.snapshot.manifest.problem.text
     return MiningResult(
         site=site.name,
         manifest=manifest,

@@ -1,4 +1,4 @@
-"""Whether the service is running, for `status` and `doctor`."""
+"""The locks of the service and of a mining run. They also tell `status` that each is alive."""
 
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 from ..config import Settings, Site
 from ..system.files import is_locked, locked
 
+START_COMMAND = "`systemctl start apache-adaptive`"
 _SERVICE_LOCK = "miner.lock"
 
 

@@ -1,13 +1,16 @@
-"""One page, one name; and which URLs are pages at all."""
+"""Giving each page one name, however its URL is spelled, and telling pages from other URLs."""
 
 import re
+from enum import StrEnum
 from hashlib import blake2b
 from urllib.parse import quote, unquote, unquote_to_bytes
 
 from ..config import PageSettings
 
+# PostgreSQL cannot index a much longer one.
 MAX_NAME_LENGTH = 1500
-_LONGEST_UNABBREVIATED, _ABBREVIATION_START = 200, 60
+_LONGEST_UNABBREVIATED = 200
+_ABBREVIATION_START = 60
 
 _ASSET_ENDINGS = """
     css js mjs map wasm webmanifest ico cur gif jpg jpeg jfif png apng svg svgz webp avif heic bmp
@@ -16,14 +19,14 @@ _ASSET_ENDINGS = """
     tar exe msi dmg iso deb rpm apk whl bin inv
 """
 _ASSETS = frozenset(_ASSET_ENDINGS.split())
-_MACHINERY = re.compile(
+_FEED_OR_API = re.compile(
     r"""^/(?:\.well-known/|(?:ads|app-ads|humans|security|llms)\.txt$|server-status)
     |/(?:wp-(?:admin|json)(?:/|$)|(?:wp-login|wp-cron|wp-comments-post|xmlrpc)\.php)
     |\.(?:json|xml|rss|atom|rdf|ics)$""",
     re.VERBOSE | re.IGNORECASE,
 )
 # Only a guess: a page about an API may live at such a URL, which its content type then shows.
-_LIKELY_MACHINERY = re.compile(
+_LIKELY_FEED_OR_API = re.compile(
     r"(?:/(?:feed|rss2?|atom|trackback|graphql)/?$|/api/v\d|^/api/.)(?!.*\.html?$)", re.IGNORECASE
 )
 _FEED_QUERY = re.compile(r"(?:^|&)(?:feed=|rest_route=|wc-ajax=|format=(?:feed|rss|atom|json))")
@@ -37,11 +40,24 @@ _DOCUMENT_TYPE = re.compile(
 )
 
 
+class NotAPage(StrEnum):
+    """Why a URL is no page. The values are stored, and shown to the operator."""
+
+    OWN_ENDPOINT = "own endpoint"
+    ASSET = "asset"
+    EXCLUDED = "excluded"
+    FEED_OR_API = "feed or API"
+
+
 def abbreviated(name: str) -> str:
     """How a refused or redirected URL is stored. Anyone can make those up, at any length."""
     if len(name) <= _LONGEST_UNABBREVIATED:
         return name
     return f"{name[:_ABBREVIATION_START]}#{blake2b(name.encode(), digest_size=8).hexdigest()}"
+
+
+def is_abbreviated(name: str) -> bool:
+    return "#" in name  # A real name has no fragment.
 
 
 def is_asset(path: str) -> bool:
@@ -52,8 +68,8 @@ def is_document_type(content_type: str) -> bool:
     return bool(_DOCUMENT_TYPE.match(content_type))
 
 
-def is_likely_machinery(path: str, query: str) -> bool:
-    return bool(_LIKELY_MACHINERY.search(path) or _FEED_QUERY.search(query))
+def is_likely_feed_or_api(path: str, query: str) -> bool:
+    return bool(_LIKELY_FEED_OR_API.search(path) or _FEED_QUERY.search(query))
 
 
 class PageRules:
@@ -61,9 +77,10 @@ class PageRules:
         self._kept = frozenset(name.lower() for name in settings.keep_query)
         self._index_files = tuple(f"/{name}" for name in settings.index_files)
         self._mount = mount
+        self._mount_folder = f"{mount}/"
         patterns = "|".join(map(self._exclusion, settings.exclude))
         self.has_exclusions = bool(patterns)
-        self._excluded = re.compile(patterns, re.DOTALL).fullmatch if patterns else None
+        self._exclusions = re.compile(patterns, re.DOTALL)
 
     def name(self, target: str) -> str | None:
         """The page's name, which is also a safe relative link. None if `target` is no URL.
@@ -85,19 +102,28 @@ class PageRules:
     def name_of_text(self, target: str) -> str | None:
         return self.name(target.encode(errors="replace").decode("latin-1"))
 
-    def objection(self, name: str) -> str | None:
-        """Why this name is not a page, if it is not."""
-        path = name.partition("?")[0]
-        if path.startswith(self._mount) and path[len(self._mount) :][:1] in ("", "/"):
-            return "own endpoint"
+    def is_page(self, name: str) -> bool:
+        return self.why_not_a_page(name) is None
+
+    def why_not_a_page(self, name: str) -> NotAPage | None:
+        path, _, _ = name.partition("?")
+        if path == self._mount or path.startswith(self._mount_folder):
+            return NotAPage.OWN_ENDPOINT
         if is_asset(path):
-            return "asset"
-        if self._excluded and (self._excluded(unquote(name)) or self._excluded(unquote(path))):
-            return "excluded"
-        return "feed or API" if _MACHINERY.search(path) else None
+            return NotAPage.ASSET
+        if self.has_exclusions and (self._is_excluded(name) or self._is_excluded(path)):
+            return NotAPage.EXCLUDED
+        if _FEED_OR_API.search(path):
+            return NotAPage.FEED_OR_API
+        return None
+
+    def _is_excluded(self, name: str) -> bool:
+        return bool(self._exclusions.fullmatch(unquote(name)))
 
     def _without_index(self, path: str) -> str:
-        return path[: path.rindex("/") + 1] if path.endswith(self._index_files) else path
+        if path.endswith(self._index_files):
+            return path[: path.rindex("/") + 1]
+        return path
 
     def _exclusion(self, pattern: str) -> str:
         """Only * is special, and a pattern that names a folder covers what is in it."""
@@ -106,20 +132,22 @@ class PageRules:
         return ".*".join(map(re.escape, self._without_index(unquote(pattern)).split("*")))
 
     def _kept_query(self, query: str) -> str:
-        pairs = (pair.replace("+", " ").partition("=") for pair in re.split("[&;]", query))
-        kept = {
-            _respell(name, ""): _respell(value, "/:,")
-            for name, _, value in pairs
-            if value and unquote(name).lower() in self._kept
-        }
+        """In order of name, and without empty values."""
+        kept = {}
+        for pair in re.split("[&;]", query):
+            name, _, value = pair.replace("+", " ").partition("=")
+            if value and unquote(name).lower() in self._kept:
+                kept[_respell(name, "")] = _respell(value, "/:,")
         return "&".join(f"{name}={value}" for name, value in sorted(kept.items()))
 
 
 def _respell(text: str, safe: str) -> str:
+    """With exactly the percent-escapes that it needs."""
     return quote(unquote_to_bytes(text.encode("latin-1")), safe)
 
 
 def _clean_path(path: str) -> str:
+    """Without session ids, dot segments or doubled slashes."""
     segments: list[str] = []
     spelled = [_respell(part, "!$&'()*+,;=:@") for part in _SESSION_ID.sub("", path).split("/")]
     for segment in spelled:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 BUFFER_BYTES = 32 << 20
+# The most that Linux lets an ordinary user give a pipe.
 _PIPE_BYTES = 1 << 20
 # Pausing lets lines gather, so that Apache wakes this process per batch and not per request.
 _PAUSE = 0.02
@@ -30,7 +31,7 @@ class PipeBuffer:
         with suppress(OSError):  # Only a roomy pipe can be left alone for a moment.
             fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
             self._pause = _PAUSE
-        threading.Thread(target=self._run, name="drain", daemon=True).start()
+        threading.Thread(target=self._run, name="pipe buffer", daemon=True).start()
 
     def observe(self, observer: Callable[[bytes], None]) -> None:
         """It is shown the lines that are held, and then all that are read, even if they are
@@ -51,7 +52,8 @@ class PipeBuffer:
                 return None
             taken = [self._chunks.popleft()]
             size = len(taken[0])
-            while size and size < limit and self._chunks and self._chunks[0]:
+            # An empty chunk is a mark, and is returned by itself.
+            while 0 < size < limit and self._chunks and self._chunks[0]:
                 taken.append(self._chunks.popleft())
                 size += len(taken[-1])
             self._held -= size

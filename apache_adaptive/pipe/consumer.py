@@ -1,4 +1,4 @@
-"""The piped-log consumer: from the drain's buffer to the store, retrying until it succeeds."""
+"""The piped-log consumer: from the pipe's buffer to the store, retrying until it succeeds."""
 
 import logging
 import os
@@ -24,7 +24,10 @@ from .status import SECRET_FINGERPRINT, PipeStatus, PipeStatusFile
 
 # Fewer, larger commits are cheaper; this still has a view on disk within a quarter of a second.
 _BATCH_SECONDS = 0.12
+# After a batch this large, there is a backlog and no reason to wait.
+_LARGE_BATCH_BYTES = 1 << 19
 _RETRY_SECONDS = 1
+_HINT_SECONDS = 5
 _ERROR_LOG_SECONDS = 60
 # After a reload, how long the old consumer keeps trying to store what it still holds.
 _GIVE_UP_SECONDS = 30
@@ -39,7 +42,7 @@ OpenBatchWriter = Callable[[Settings, VisitorKeys, Callable[[], None]], BatchWri
 log = logging.getLogger(__name__)
 
 
-class _Writer:
+class _Recorder:
     """Turns lines into stored events under one version of the settings."""
 
     def __init__(
@@ -61,15 +64,18 @@ class _Writer:
         self._covered: dict[str, Interval] = {}
 
     def write(self, lines: bytes) -> None:
-        batch = self._parser.read(lines.decode("latin-1"))
+        parsed = self._parser.read(lines.decode("latin-1"))
         covered = {}
-        for site, times in batch.times.items():
-            _, first, last = self._covered.get(site) or (site, times[0], times[0])
-            covered[site] = Interval(site, min(first, *times), max(last, *times))
-        tallies = self._tallies + batch.tallies
+        for site, times in parsed.times.items():
+            first, last = min(times), max(times)
+            if before := self._covered.get(site):
+                first, last = min(first, before.first), max(last, before.last)
+            covered[site] = Interval(site, first, last)
+        tallies = self._tallies + parsed.tallies
         self.batch_writer.write(
-            EventBatch(batch.events, self._source, tallies, list(covered.values()))
+            EventBatch(parsed.events, self._source, tallies, list(covered.values()))
         )
+        # Only now, as a failed batch is tried again.
         self._tallies = tallies
         self._covered |= covered
 
@@ -93,10 +99,10 @@ class Consumer:
         self._buffer = buffer
         self._settings = settings
         self._state_dir = state_dir
-        self._writer: _Writer | None = None
-        self._file = PipeStatusFile(state_dir)
+        self._recorder: _Recorder | None = None
+        self._status_file = PipeStatusFile(state_dir)
         self._status = PipeStatus()
-        self._reporting = threading.RLock()
+        self._status_lock = threading.RLock()
         self._problem: str | None = None
         self._hint: str | None = None
         self._opt_outs = OptOuts()
@@ -107,84 +113,93 @@ class Consumer:
 
     def run(self) -> None:
         """Returns once Apache has closed the pipe and the buffer is dealt with."""
-        self._report(None)
+        self._set_problem(None)
         with suppress(AdaptiveError):  # The spool of an earlier consumer must not wait for a view.
-            self._current_writer()
+            self._current_recorder()
             self._update_status()
         while (lines := self._buffer.take()) is not None:
             started = time.monotonic()
             if lines:
-                self._deliver(lines)
-            elif self._writer:
-                self._writer.start_new_interval()
+                self._record(lines)
+            elif self._recorder:  # Lines were dropped here.
+                self._recorder.start_new_interval()
             self._save_opt_outs()
-            if len(lines) < 1 << 19:
+            if len(lines) < _LARGE_BATCH_BYTES:
                 self._buffer.wait_until_closed(started + _BATCH_SECONDS - time.monotonic())
-        if self._writer:
-            self._writer.batch_writer.close()
+        if self._recorder:
+            self._recorder.batch_writer.close()
         self._opt_outs.close(self._state_dir)
-        self._next_error_log = 0 if self._abandoned else self._next_error_log
-        self._report(self._problem)
+        if self._abandoned:  # This is the last chance to say so.
+            self._next_error_log = 0
+        self._set_problem(self._problem)
         if not self._status.dropped:
-            self._file.remove()
+            self._status_file.remove()
 
-    def _deliver(self, lines: bytes) -> None:
+    def _record(self, lines: bytes) -> None:
         while time.monotonic() < self._give_up_at:
             try:
-                self._current_writer().write(lines)
+                self._current_recorder().write(lines)
             except AdaptiveError as error:
                 self._save_opt_outs()
-                self._report(str(error))
+                self._set_problem(str(error))
             except Exception as error:  # A bug: retrying these lines would hold up all the rest.
                 self._abandoned += lines.count(b"\n")
-                return self._report(f"unexpected {error!r}")
+                self._set_problem(f"unexpected {error!r}")
+                return
             else:
-                return self._report(None)
+                self._set_problem(None)
+                return
             if self._buffer.closed:
                 self._give_up_at = min(self._give_up_at, time.monotonic() + _GIVE_UP_SECONDS)
             time.sleep(_RETRY_SECONDS)
         self._abandoned += lines.count(b"\n")
-        return None
 
     def _save_opt_outs(self) -> None:
-        if self._writer:
+        if self._recorder:
             with suppress(StoreError):  # They are kept for the next attempt.
-                self._opt_outs.save(self._writer.settings, self._writer.keys)
+                self._opt_outs.save(self._recorder.settings, self._recorder.keys)
 
-    def _current_writer(self) -> _Writer:
+    def _current_recorder(self) -> _Recorder:
         settings = self._settings.get()
-        if self._writer is None or self._writer.settings is not settings:
-            retired, self._writer = self._writer, None
+        if self._recorder is None or self._recorder.settings is not settings:
+            retired = self._recorder
+            self._recorder = None
             if retired:
                 retired.batch_writer.close()
-            with self._reporting:  # Early news waits until there is a writer to ask.
-                self._writer = _Writer(settings, self._open_batch_writer, self._update_status)
-        return self._writer
+            with self._status_lock:  # The new batch writer may report a problem at once.
+                self._recorder = _Recorder(settings, self._open_batch_writer, self._update_status)
+        return self._recorder
 
-    def _report(self, problem: str | None) -> None:
+    def _set_problem(self, problem: str | None) -> None:
         self._problem = problem
-        if self._writer and time.monotonic() >= self._next_hint:
-            self._next_hint = time.monotonic() + 5
-            self._hint = self._writer.hint()
+        if self._recorder and time.monotonic() >= self._next_hint:
+            self._next_hint = time.monotonic() + _HINT_SECONDS
+            self._hint = self._recorder.hint()
         self._update_status()
 
     def _update_status(self) -> None:
-        """The outlet calls this from a thread of its own."""
-        with self._reporting:
-            writer = self._writer
-            self._publish(self._problem or (writer.batch_writer.problem if writer else None))
+        """The batch writer calls this from a thread of its own."""
+        with self._status_lock:
+            recorder = self._recorder
+            before = self._status
+            status = replace(
+                before,
+                problem=self._problem or (recorder.batch_writer.problem if recorder else None),
+                dropped=self._buffer.dropped + self._abandoned,
+                hint=self._hint,
+                secret=recorder.keys.token(SECRET_FINGERPRINT) if recorder else None,
+            )
+            if status.dropped > before.dropped:
+                status = replace(status, last_drop=time.time())
+            self._status = status
+            self._status_file.write(status)
+            self._log_change(before, status)
 
-    def _publish(self, problem: str | None) -> None:
-        before, dropped = self._status, self._buffer.dropped + self._abandoned
-        secret = self._writer.keys.token(SECRET_FINGERPRINT) if self._writer else None
-        self._status = replace(
-            before, problem=problem, dropped=dropped, hint=self._hint, secret=secret
-        )
-        if dropped > before.dropped:
-            self._status = replace(self._status, last_drop=time.time())
-        self._file.write(self._status)
-        if self._status.hint and not before.hint:
-            log.warning("%s", self._status.hint)
-        if (problem or dropped > before.dropped) and time.monotonic() >= self._next_error_log:
+    def _log_change(self, before: PipeStatus, status: PipeStatus) -> None:
+        if status.hint and not before.hint:
+            log.warning("%s", status.hint)
+        is_failing = status.problem or status.dropped > before.dropped
+        if is_failing and time.monotonic() >= self._next_error_log:
             self._next_error_log = time.monotonic() + _ERROR_LOG_SECONDS
-            log.error("%s; %d log lines dropped so far", problem or "the buffer was full", dropped)
+            cause = status.problem or "the buffer was full"
+            log.error("%s; %d log lines dropped so far", cause, status.dropped)

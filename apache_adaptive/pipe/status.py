@@ -15,8 +15,10 @@ FORMAT = 1
 # The purpose of the token that stands for the secret.
 SECRET_FINGERPRINT = "vitals"
 # The file never changes size, so rewriting it needs no free space.
-_SIZE = 4096
-_STOPPED_FOR = 15
+_FILE_BYTES = 4096
+_LONGEST_PROBLEM = 400
+# A consumer that is found stopped twice, this far apart, is resumed.
+_STOPPED_SECONDS = 15
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,9 @@ class PipeStatusFile:
                 make_folder(self._file.parent)
                 self._descriptor = os.open(self._file, os.O_WRONLY | os.O_CREAT, 0o640)
                 lock(self._descriptor)
-            short = replace(status, problem=status.problem and status.problem[:400])
+            short = replace(status, problem=status.problem and status.problem[:_LONGEST_PROBLEM])
             text = json.dumps({"format": FORMAT, **asdict(short)})
-            os.pwrite(self._descriptor, text.encode().ljust(_SIZE), 0)
+            os.pwrite(self._descriptor, text.encode().ljust(_FILE_BYTES), 0)
             self._written = status
 
     def remove(self) -> None:
@@ -79,7 +81,7 @@ def resume_stopped_consumers(state_dir: Path) -> None:
         for pid in stopped & before:
             resume(pid)
         before = stopped
-        time.sleep(_STOPPED_FOR)
+        time.sleep(_STOPPED_SECONDS)
 
 
 def handlers_down(state_dir: Path) -> list[str]:

@@ -13,7 +13,7 @@ from ..config import Settings, Site
 from ..errors import SnapshotError
 from ..evaluation.replay import LEAST_SESSIONS, evaluate
 from ..health.server import check_health
-from ..logs.parser import PAGE_VIEWS
+from ..logs.line_outcomes import Outcome
 from ..mining.corpus import Corpus
 from ..mining.corpus_cache import current_corpus
 from ..ranking.site_structure import SiteStructure, link_matrix, structure_of
@@ -64,7 +64,9 @@ def build_report(settings: Settings, site: Site) -> Report:
         timeline=over_time,
         filtered=Filtered(
             lines_read=sum(tallies.values()),
-            lines=_largest_first({why: n for why, n in tallies.items() if why != PAGE_VIEWS}),
+            lines=_largest_first(
+                {why: n for why, n in tallies.items() if why != Outcome.PAGE_VIEW}
+            ),
             sessions=_largest_first(corpus.removed),
         ),
         evaluation=evaluation,

@@ -12,6 +12,7 @@ from ..errors import SnapshotError
 from ..pages.terms import terms
 from ..snapshots.usage import UsageSnapshot
 from ..snapshots.visibility import Visibility
+from ..store.database import connect_to_copy
 from .query import Query
 from .results import Hit
 
@@ -88,8 +89,7 @@ class SiteIndex:
         with self._lock:
             try:
                 if self._connection is None:
-                    uri = f"{file.absolute().as_uri()}?mode=ro&immutable=1"
-                    self._connection = sqlite3.connect(uri, check_same_thread=False, uri=True)
+                    self._connection = connect_to_copy(file)
                     self._connection.text_factory = lambda text: text.decode(errors="replace")
                 deadline = time.monotonic() + _LONGEST_SECONDS
                 self._connection.set_progress_handler(lambda: time.monotonic() > deadline, 20_000)

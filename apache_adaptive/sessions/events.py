@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Flags, Ints
-from ..pages.names import PageRules
+from ..pages.names import NotAPage, PageRules
 from ..store import Event, Revision, Store
 from ..store.events import ADDRESS, KIND, PAGE, TIME, VISITOR
 from .vocabulary import PageNumbering, Vocabulary
@@ -83,5 +83,5 @@ def without_excluded(events: Events, pages: Vocabulary, rules: PageRules) -> Eve
         return events
     allowed = np.ones(len(pages), dtype=bool)
     for page in np.unique(events.page):
-        allowed[page] = rules.objection(pages.names[page]) != "excluded"
+        allowed[page] = rules.why_not_a_page(pages.names[page]) is not NotAPage.EXCLUDED
     return events[allowed[events.page]]

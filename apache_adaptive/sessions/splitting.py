@@ -140,7 +140,7 @@ def _starts(owner: Ints, time: Ints, timeout: int) -> Flags:
 
 def _echoes_of_logged_views(events: Events, owner: Ints, rows: Ints, timeout: int) -> Flags:
     """An echo counts only if the session has no earlier view of that page."""
-    is_echo = events.kind[rows] == event_kinds.ECHO
+    is_echo = events.kind[rows] == event_kinds.VIEW_IF_FIRST
     if not is_echo.any():
         return is_echo
     session = np.cumsum(_starts(owner[rows], events.time[rows], timeout))

@@ -4,6 +4,8 @@ import json
 import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
+from enum import StrEnum, auto
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,13 +17,32 @@ from ..system.clock import Moment
 from ..system.disk import checksum_of
 from .packed_strings import PackedStrings, packed
 from .public_pages import PublicPages
-from .storage import MANIFEST_FILE, SnapshotStorage, check_archive, reading
+from .storage import MANIFEST_FILE, NO_SNAPSHOT, SnapshotStorage, check_archive, reading
 
-FORMAT = 1
+FORMAT = 2
 INDEX_FILE = "index.sqlite"
 
 _PAGES_FILE = "pages.npz"
 _KEPT = 2
+
+
+class ProblemKind(StrEnum):
+    CLOSED = auto()  # The site is private. That is no fault, but nothing of it is shown.
+    FALLEN_BEHIND = auto()  # The crawl works, but too slowly.
+    FAULT = auto()
+
+
+class Problem(NamedTuple):
+    """`text` tells the operator what keeps pages from being shown or checked, and the remedy."""
+
+    text: str
+    kind: ProblemKind = ProblemKind.FAULT
+
+
+SITE_IS_CLOSED = Problem(
+    "an anonymous visitor cannot open the home page, so the whole site counts as private",
+    ProblemKind.CLOSED,
+)
 
 
 @dataclass(frozen=True)
@@ -31,9 +52,9 @@ class SiteManifest:
     excluded: the patterns of `pages.exclude`, which no listed page matches.
     version: the catalogue's, when it was copied as the index.
     reached: the site has answered at least once.
-    proven: the crawl was seen as a stranger. Without that, visitors are shown nothing.
-    closed: a stranger cannot open the home page.
-    problem: what keeps the crawl from doing its job, and the remedy.
+    proven: Apache saw the crawler as anonymous. Without that, visitors are shown nothing.
+    closed: an anonymous visitor cannot open the home page.
+    problem: the first thing that keeps the crawler from doing its job.
     failing: how many listed pages gave an error when last fetched. `failure` describes one.
     """
 
@@ -46,7 +67,7 @@ class SiteManifest:
     reached: bool = False
     proven: bool = False
     closed: bool = False
-    problem: str | None = None
+    problem: Problem | None = None
     failing: int = 0
     failure: str | None = None
 
@@ -88,23 +109,24 @@ class SiteSnapshots(SnapshotStorage):
         super().__init__(site_dir / "public", _KEPT)
 
     def latest(self) -> SiteSnapshot:
-        if folders := self.folders():
-            return read_site_snapshot(folders[0])
-        from .site_from_format_1 import site_snapshot_from_format_1
+        if folder := self.newest_folder():
+            return read_site_snapshot(folder)
+        from .site_from_format_1 import site_snapshot_from_format_1  # It imports this module.
 
         if inherited := site_snapshot_from_format_1(self.folder.parent):
             return inherited
-        raise SnapshotError("there is no snapshot yet; run `apache-adaptive mine`")
+        raise SnapshotError(NO_SNAPSHOT)
 
     def latest_manifest(self) -> SiteManifest | None:
+        folder = self.newest_folder()
         try:
-            return read_site_manifest(self.folders()[0])
-        except (SnapshotError, IndexError):
+            return read_site_manifest(folder) if folder else None
+        except SnapshotError:
             return None
 
     def check(self) -> None:
         """Raises SnapshotError unless the newest one is whole."""
-        for folder in self.folders()[:1]:
+        if folder := self.newest_folder():
             checksum = read_site_manifest(folder).index_checksum
             with reading(folder):
                 check_archive(folder / _PAGES_FILE)
@@ -116,30 +138,40 @@ class SiteSnapshots(SnapshotStorage):
         manifest: SiteManifest,
         pages: PublicPages,
         links: Links,
-        index: SiteSnapshot | Callable[[Path], None],
+        write_index: Callable[[Path], None],
     ) -> SiteSnapshot:
-        """`index` is an earlier snapshot whose index is shared, or a function that writes one."""
         with self.draft() as (draft, final):
-            if isinstance(index, SiteSnapshot):
-                os.link(index.index, draft / INDEX_FILE)
-                checksum = index.manifest.index_checksum or checksum_of(index.index)
-                manifest = replace(manifest, version=index.manifest.version)
-            else:
-                index(draft / INDEX_FILE)
-                checksum = checksum_of(draft / INDEX_FILE)
-            manifest = replace(manifest, index_checksum=checksum)
+            write_index(draft / INDEX_FILE)
+            if manifest.index_checksum is None:
+                manifest = replace(manifest, index_checksum=checksum_of(draft / INDEX_FILE))
             _write_pages(draft / _PAGES_FILE, pages, links)
             (draft / MANIFEST_FILE).write_text(json.dumps({"format": FORMAT, **asdict(manifest)}))
         return SiteSnapshot(manifest, pages, final)
 
+    def publish_with_index_of(
+        self, earlier: SiteSnapshot, manifest: SiteManifest, pages: PublicPages, links: Links
+    ) -> SiteSnapshot:
+        """The index is the large part, and a hard link to it takes no time or room."""
+        manifest = replace(
+            manifest,
+            version=earlier.manifest.version,
+            index_checksum=earlier.manifest.index_checksum,
+        )
+        return self.publish(manifest, pages, links, partial(os.link, earlier.index))
+
 
 def read_site_manifest(folder: Path) -> SiteManifest:
     with reading(folder):
-        fields = json.loads((folder / MANIFEST_FILE).read_bytes())
-        if (found := fields.pop("format")) != FORMAT:
+        stored = json.loads((folder / MANIFEST_FILE).read_bytes())
+        found = stored.pop("format")
+        if found != FORMAT:
             raise ValueError(f"it has format {found}, not {FORMAT}")
-        fields |= {"made": Moment(*fields["made"]), "excluded": tuple(fields["excluded"])}
-        return SiteManifest(**fields)
+        stored["made"] = Moment(*stored["made"])
+        stored["excluded"] = tuple(stored["excluded"])
+        if stored["problem"]:
+            text, kind = stored["problem"]
+            stored["problem"] = Problem(text, ProblemKind(kind))
+        return SiteManifest(**stored)
 
 
 def read_site_snapshot(folder: Path) -> SiteSnapshot:

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import SnapshotError
+from ..store.database import connect_to_copy
 from ..system.clock import Moment
 from .packed_strings import PackedStrings
 from .public_pages import PublicPages
-from .site import INDEX_FILE, SiteManifest, SiteSnapshot
+from .site import INDEX_FILE, Problem, ProblemKind, SiteManifest, SiteSnapshot
 from .storage import MANIFEST_FILE, SnapshotStorage, reading
 
 
@@ -27,11 +28,11 @@ def site_snapshot_from_format_1(site_dir: Path) -> SiteSnapshot | None:
 
 
 def _read(folder: Path, made: float, excluded: list[str], problem: str | None) -> SiteSnapshot:
-    uri = f"{(folder / INDEX_FILE).absolute().as_uri()}?mode=ro&immutable=1"
-    with closing(sqlite3.connect(uri, uri=True)) as index:
+    with closing(connect_to_copy(folder / INDEX_FILE)) as index:
         facts = dict(index.execute("SELECT * FROM facts"))
     with np.load(folder / "model.npz") as arrays:
-        text, numbers = json.loads(arrays["text"].tobytes()), arrays["public_numbers"].tolist()
+        text = json.loads(arrays["text"].tobytes())
+        numbers = arrays["public_numbers"].tolist()
         pages = PublicPages(
             names=[text["names"][number] for number in numbers],
             titles=PackedStrings(arrays["title_bounds"], arrays["titles"]),
@@ -39,6 +40,8 @@ def _read(folder: Path, made: float, excluded: list[str], problem: str | None) -
             ids=arrays["ids"].tolist(),
             confirmed=np.full(len(numbers), made),
         )
+    is_closed = text["findings"]["closed"]
+    kind = ProblemKind.CLOSED if is_closed else ProblemKind.FAULT
     manifest = SiteManifest(
         id=f"format 1, made {made}",
         made=Moment(made, "", 0),
@@ -47,7 +50,7 @@ def _read(folder: Path, made: float, excluded: list[str], problem: str | None) -
         version="format 1",
         reached="proof" in facts,
         proven=text["findings"]["proven"],
-        closed=text["findings"]["closed"],
-        problem=problem,
+        closed=is_closed,
+        problem=Problem(problem, kind) if problem else None,
     )
     return SiteSnapshot(manifest, pages, folder)

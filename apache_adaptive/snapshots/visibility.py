@@ -12,24 +12,22 @@ from ..pages.names import PageRules
 from ..system.clock import read_clock
 from ..units import HOUR, MINUTE
 from .public_pages import PublicPages
-from .site import SiteSnapshot, SiteSnapshots
+from .site import SITE_IS_CLOSED, Problem, SiteSnapshot, SiteSnapshots
 
 # Long enough for a daily `mine` from cron.
 LEASE_HOURS = 36
 LEASE = LEASE_HOURS * HOUR
 # Clocks are corrected by small steps, and those of a farm differ a little.
 CLOCK_SLACK = 5 * MINUTE
-CLOSED = "a stranger cannot open the home page, so the whole site counts as private"
 
 # A decision holds for this long, so it leaves out the pages whose lease ends sooner.
-_HOLDS_SECONDS = 30
+_VALID_SECONDS = 30
 
 
 class Visibility:
     """Which pages may be shown at this moment.
 
     leased, shown: a flag for each of `pages`.
-    objection: why no page at all is shown, if that is so.
 
     The operator may also study a site whose crawl could not be proven anonymous.
     """
@@ -37,21 +35,29 @@ class Visibility:
     def __init__(
         self, snapshot: SiteSnapshot | None, site: Site, mount: str, for_operator: bool = False
     ) -> None:
-        self.snapshot, self.rules = snapshot, PageRules(site.pages, mount)
+        self.snapshot = snapshot
+        self.rules = PageRules(site.pages, mount)
         self.pages = snapshot.pages if snapshot else PublicPages()
-        self.objection = _objection(snapshot, site, for_operator)
-        self._decided = time.time(), time.monotonic()
+        self.why_nothing_is_shown = _why_nothing_is_shown(snapshot, site, for_operator)
+        self._decided_wall = time.time()
+        self._decided_monotonic = time.monotonic()
         self.leased = _leased(snapshot) if snapshot else np.zeros(0, dtype=bool)
-        self.shown = self.leased & (self.objection is None)
-        # A new exclusion applies at once, without waiting for the crawler.
-        if snapshot and set(site.pages.exclude) - set(snapshot.manifest.excluded):
-            self.shown &= np.array([not self.rules.objection(n) for n in self.pages.names], bool)
+        self.shown = self.leased
+        if self.why_nothing_is_shown:
+            self.shown = np.zeros_like(self.leased)
+        elif snapshot and set(site.pages.exclude) - set(snapshot.manifest.excluded):
+            # A new exclusion applies at once, without waiting for the crawler.
+            self.shown = self.leased & np.array(
+                list(map(self.rules.is_page, self.pages.names)), bool
+            )
         self._is_shown = self.shown.data
 
     @property
     def has_expired(self) -> bool:
-        wall, monotonic = self._decided
-        return max(abs(time.time() - wall), time.monotonic() - monotonic) >= _HOLDS_SECONDS
+        """By either clock, so that neither a jump nor a suspend prolongs a lease."""
+        by_wall = abs(time.time() - self._decided_wall)
+        by_monotonic = time.monotonic() - self._decided_monotonic
+        return max(by_wall, by_monotonic) >= _VALID_SECONDS
 
     @property
     def shown_count(self) -> int:
@@ -69,10 +75,14 @@ class Visibility:
         return np.flatnonzero(self.shown).tolist()
 
     def title_of(self, name: str) -> str | None:
-        return self.pages.titles[self.pages.position[name]] if self.shows(name) else None
+        if not self.shows(name):
+            return None
+        return self.pages.titles[self.pages.position[name]]
 
     def snippet_of(self, name: str) -> str:
-        return self.pages.snippets[self.pages.position[name]] if self.shows(name) else ""
+        if not self.shows(name):
+            return ""
+        return self.pages.snippets[self.pages.position[name]]
 
 
 def current_visibility(settings: Settings, site: Site, for_operator: bool = True) -> Visibility:
@@ -95,21 +105,29 @@ def visibility_for_commands(settings: Settings, site: Site) -> Visibility:
 
 def _leased(snapshot: SiteSnapshot) -> Flags:
     """A clock that has been set back lengthens no lease."""
-    clock, made, confirmed = read_clock(), snapshot.manifest.made, snapshot.pages.confirmed
+    clock = read_clock()
+    made = snapshot.manifest.made
     now = max(clock.wall, made.wall + clock.seconds_since(made))
-    return (confirmed > now + _HOLDS_SECONDS - LEASE) & (confirmed < clock.wall + CLOCK_SLACK)
+    confirmed = snapshot.pages.confirmed
+    is_running = confirmed + LEASE > now + _VALID_SECONDS
+    is_in_the_past = confirmed < clock.wall + CLOCK_SLACK
+    return is_running & is_in_the_past
 
 
-def _objection(snapshot: SiteSnapshot | None, site: Site, for_operator: bool) -> str | None:
+def _why_nothing_is_shown(
+    snapshot: SiteSnapshot | None, site: Site, for_operator: bool
+) -> Problem | None:
     if not site.origin:
-        return "the site has no origin in the settings, so nothing is fetched"
+        return Problem("the site has no origin in the settings, so nothing is fetched")
     if snapshot is None:
-        return "there is no crawl to go by; run `apache-adaptive mine`"
+        return Problem("there is no crawl to go by; run `apache-adaptive mine`")
     manifest = snapshot.manifest
     if site.origin != manifest.origin:
-        return f"the last crawl was of {manifest.origin}; run `apache-adaptive mine`"
+        return Problem(f"the last crawl was of {manifest.origin}; run `apache-adaptive mine`")
     if manifest.closed:
-        return CLOSED
+        return SITE_IS_CLOSED
     if not (manifest.proven or for_operator):
-        return manifest.problem or "the crawl has not been seen as a stranger"
+        return manifest.problem or Problem(
+            "Apache has not been shown to treat the crawler as anonymous"
+        )
     return None

@@ -13,9 +13,12 @@ from ..errors import StoreError
 from ..system.files import creating, locked, make_folder
 
 # The endings of a damaged file before and after its contents have been saved.
-SET_ASIDE, DAMAGED = ".unsalvaged", ".damaged"
+SET_ASIDE = ".unsalvaged"
+DAMAGED = ".damaged"
 
 _BUSY_SECONDS = 5
+_CHECKPOINT_WAIT_MS = 200
+_ROWS_AT_ONCE = 20_000
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +33,7 @@ class Database:
         self._version = version
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
-        self.openings = 0
+        self.openings = 0  # Changes whenever the file may have become another.
 
     def existing(self) -> sqlite3.Connection | None:
         try:
@@ -65,18 +68,22 @@ class Database:
     def empty_log(self) -> None:
         """Moves the write-ahead log into the file, unless a reader is slow to make way."""
         if connection := self.existing():
-            connection.execute("PRAGMA busy_timeout = 200")
+            connection.execute(f"PRAGMA busy_timeout = {_CHECKPOINT_WAIT_MS}")
             try:
                 connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
             finally:
                 connection.execute(f"PRAGMA busy_timeout = {1000 * _BUSY_SECONDS}")
 
-    def rows(self, query: str, *arguments: object) -> Iterator[list[Any]]:
-        """In chunks. A missing file has none, and a damaged one is set aside."""
+    def rows(self, query: str, *arguments: object) -> list[Any]:
+        """As `chunks`, but all at once."""
+        return [row for chunk in self.chunks(query, *arguments) for row in chunk]
+
+    def chunks(self, query: str, *arguments: object) -> Iterator[list[Any]]:
+        """The rows, in lists. A missing file has none, and a damaged one is set aside."""
         try:
             if connection := self.existing():
                 cursor = connection.execute(query, arguments)
-                while rows := cursor.fetchmany(20_000):
+                while rows := cursor.fetchmany(_ROWS_AT_ONCE):
                     yield rows
         except sqlite3.DatabaseError as error:
             if not is_damage(error):
@@ -142,3 +149,9 @@ def check_integrity(file: Path) -> None:
         (finding,) = connection.execute("PRAGMA quick_check(1)").fetchone()
     if finding != "ok":
         raise sqlite3.DatabaseError("the file is damaged")
+
+
+def connect_to_copy(file: Path) -> sqlite3.Connection:
+    """For a file that never changes. No lock is taken, and no other file is made."""
+    uri = f"{file.absolute().as_uri()}?mode=ro&immutable=1"
+    return sqlite3.connect(uri, check_same_thread=False, uri=True)

@@ -35,8 +35,8 @@ def open_day(file: Path) -> Database:
 def tune_for_live_traffic(connection: sqlite3.Connection) -> None:
     """Each commit touches a page for every active visitor. A cache that holds them, and a longer
     log, halve the work."""
-    connection.execute("PRAGMA cache_size = -24000")
-    connection.execute("PRAGMA wal_autocheckpoint = 16000")
+    connection.execute("PRAGMA cache_size = -24000")  # 24 MB
+    connection.execute("PRAGMA wal_autocheckpoint = 16000")  # 64 MB
 
 
 def insert(connection: sqlite3.Connection, site: str, rows: list[Event]) -> int:
@@ -64,7 +64,8 @@ def erase(database: Database, keys: Collection[int]) -> int:
     with database.transaction() as connection:
         for (site,) in connection.execute("SELECT id FROM sites").fetchall():
             deletion = "DELETE FROM events WHERE site = ? AND visitor = ?"
-            if count := connection.executemany(deletion, [(site, key) for key in keys]).rowcount:
+            count = connection.executemany(deletion, [(site, key) for key in keys]).rowcount
+            if count:
                 connection.execute("UPDATE sites SET epoch = random() WHERE id = ?", (site,))
                 erased += count
     if erased:
@@ -81,9 +82,18 @@ def salvage(damaged: Path, day: int, only_site: str | None) -> dict[str, list[Ev
     found: dict[int, list[tuple[int, Event]]] = defaultdict(list)
     for record in readable_records(damaged):
         match record:
-            case [int(site), int(visitor), int(time), str(page), int(kind), int(address), int(n)]:
+            case [
+                int(site),
+                int(visitor),
+                int(time),
+                str(page),
+                int(kind),
+                int(address),
+                int(revision),
+            ]:
                 if time // DAY_US == day and page.isprintable():
-                    found[site].append((n, (visitor, time, page, kind, address)))
+                    found[site].append((revision, (visitor, time, page, kind, address)))
+            # A row of `sites`, or an entry in its index of names.
             case [int(site), str(name), int(), int()] | [str(name), int(site)]:
                 names[site] = name
     if not names and len(found) == 1 and only_site:

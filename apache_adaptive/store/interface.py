@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 from .events import Event
 
+# The handler reads at most this many of a visitor's views, from at most this many days.
 HISTORY_LENGTH = 120
 HISTORY_DAYS = 10
 

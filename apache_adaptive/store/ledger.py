@@ -2,12 +2,10 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
 from ..units import DAY_US, now_us
 from .database import Database
 from .erasure_log import ErasureLog
-from .events import Event
 from .interface import HISTORY_DAYS, Interval, Records
 
 FORMAT = 1
@@ -38,17 +36,17 @@ class Ledger:
         self._last_forgotten = 0
         self._opening = -1
 
-    def index_cookie_holders(self, day: int, rows: Iterable[Event]) -> None:
+    def index_cookie_holders(self, day: int, visitors: Collection[int]) -> None:
         """`seen` lets the handler open only the days on which a visitor came."""
-        holders = {(row[0], day) for row in rows if row[4]}
-        if holders:
+        if visitors:
+            rows = [(visitor, day) for visitor in visitors]
             with self.database.transaction() as ledger:
-                ledger.executemany("INSERT OR IGNORE INTO seen VALUES (?, ?)", holders)
+                ledger.executemany("INSERT OR IGNORE INTO seen VALUES (?, ?)", rows)
 
     def days_of(self, visitor: int) -> list[int]:
         """The latest few, newest first."""
         query = "SELECT day FROM seen WHERE visitor = ? ORDER BY day DESC LIMIT ?"
-        return [day for (day,) in self._query(query, visitor, HISTORY_DAYS)]
+        return [day for (day,) in self.database.rows(query, visitor, HISTORY_DAYS)]
 
     def forget(self, keys: Collection[int]) -> None:
         with self.database.transaction() as ledger:
@@ -59,7 +57,7 @@ class Ledger:
 
     def forgotten(self) -> Mapping[int, int]:
         """When each key was last erased."""
-        self._query("SELECT 1")  # Opens it again if it has been replaced.
+        self.database.rows("SELECT 1")  # Opens it again if it has been replaced.
         if self.database.openings == self._opening:
             self._read_new_erasures(self._forgotten)
         if self.database.openings != self._opening:  # Reading may have revealed damage.
@@ -68,8 +66,9 @@ class Ledger:
 
     def _read_new_erasures(self, erased: dict[int, int]) -> None:
         query = "SELECT id, visitor, time FROM forgotten WHERE id > ? ORDER BY id"
-        for number, visitor, time in self._query(query, self._last_forgotten):
-            erased[visitor], self._last_forgotten = max(time, erased.get(visitor, 0)), number
+        for number, visitor, time in self.database.rows(query, self._last_forgotten):
+            erased[visitor] = max(time, erased.get(visitor, 0))
+            self._last_forgotten = number
 
     def _compare_with_log(self) -> None:
         """Each of the two copies gets the erasures that only the other has."""
@@ -77,12 +76,15 @@ class Ledger:
         self._last_forgotten = 0
         self._read_new_erasures(listed)
         logged = self._log.read()
-        if unlogged := {key: time for key, time in listed.items() if time > logged.get(key, 0)}:
+        unlogged = _later_than(listed, logged)
+        if unlogged:
             self._log.append(unlogged)
-        if unlisted := {key: time for key, time in logged.items() if time > listed.get(key, 0)}:
+        unlisted = _later_than(logged, listed)
+        if unlisted:
             with self.database.transaction() as ledger:
                 ledger.executemany(_FORGET, unlisted.items())
-        self._forgotten, self._opening = listed | unlisted, self.database.openings
+        self._forgotten = listed | unlisted
+        self._opening = self.database.openings
 
     def expire(self, before: int) -> None:
         if self.database.file.exists():
@@ -97,22 +99,27 @@ class Ledger:
             ledger.executemany(_COVER, [(source, *interval) for interval in covered])
 
     def tallies(self) -> dict[str, int]:
-        return dict(self._query("SELECT name, sum(count) FROM tallies GROUP BY name"))
+        return dict(self.database.rows("SELECT name, sum(count) FROM tallies GROUP BY name"))
 
     def coverage(self) -> list[Interval]:
-        rows = self._query("SELECT site, first, last FROM coverage ORDER BY first")
+        rows = self.database.rows("SELECT site, first, last FROM coverage ORDER BY first")
         return [Interval(*row) for row in rows]
 
     def last_written(self) -> int | None:
-        rows = self._query("SELECT max(day) FROM tallies")
-        return rows[0][0] if rows else None
+        for (day,) in self.database.rows("SELECT max(day) FROM tallies"):
+            return day
+        return None
 
     def records(self) -> Records:
-        tallies, coverage = map(self._query, ("SELECT * FROM tallies", "SELECT * FROM coverage"))
-        return Records(self.forgotten(), tallies, coverage)
+        return Records(
+            forgotten=self.forgotten(),
+            tallies=self.database.rows("SELECT * FROM tallies"),
+            coverage=self.database.rows("SELECT * FROM coverage"),
+        )
 
     def close(self) -> None:
         self.database.close()
 
-    def _query(self, query: str, *arguments: object) -> list[Any]:
-        return [row for rows in self.database.rows(query, *arguments) for row in rows]
+
+def _later_than(ours: Mapping[int, int], theirs: Mapping[int, int]) -> dict[int, int]:
+    return {key: time for key, time in ours.items() if time > theirs.get(key, 0)}

@@ -9,9 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..system.files import locked, write_atomically
+from ..units import DAY
 from .database import DAMAGED, SET_ASIDE, Database, check_integrity, is_damage
 
-_REPORTED_SECONDS = 86_400
+_REPORTED_SECONDS = DAY
 _CHECKED_FILE = "checked.v1.json"
 
 
@@ -26,7 +27,8 @@ def set_aside_if_damaged(folder: Path, databases: list[Database]) -> None:
     passed = {}
     for database in databases:
         with suppress(FileNotFoundError):
-            status, name = database.file.stat(), database.file.name
+            status = database.file.stat()
+            name = database.file.name
             stamp = [status.st_ino, status.st_size, status.st_mtime_ns]
             if known.get(name) == stamp or _is_whole(database):
                 passed[name] = stamp

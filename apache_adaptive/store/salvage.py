@@ -10,14 +10,21 @@ from pathlib import Path
 
 Value = int | str | None
 
-_PAGE, _WIDEST_HEADER = 4096, 12
-_LOG_HEADER, _FRAME_HEADER = 32, 24
-_INDEX_INTERIOR, _INDEX_LEAF, _TABLE_LEAF = 2, 10, 13
-# For each type of page that holds records: the size of its header, and the most bytes of a record
-# that lie on the page itself.
-_LAYOUTS = {_INDEX_INTERIOR: (12, 1002), _INDEX_LEAF: (8, 1002), _TABLE_LEAF: (8, 4061)}
+_PAGE = 4096
+_WIDEST_HEADER = 12
+_LOG_HEADER = 32
+_FRAME_HEADER = 24
+# The first byte of a page gives its type.
+_INDEX_INTERIOR = 2
+_INDEX_LEAF = 10
+_TABLE_LEAF = 13
+# For each type of page that holds records.
+_HEADER_BYTES = {_INDEX_INTERIOR: 12, _INDEX_LEAF: 8, _TABLE_LEAF: 8}
+# The most and the least of a long record that lie on the page itself.
+_MOST_LOCAL = {_INDEX_INTERIOR: 1002, _INDEX_LEAF: 1002, _TABLE_LEAF: 4061}
 _LEAST_LOCAL = 489
 _LONGEST_RECORD = 4 * _PAGE
+# By the serial type that a record's header gives for each value.
 _INTEGER_SIZES = {1: 1, 2: 2, 3: 3, 4: 4, 5: 6, 6: 8}
 _CONSTANTS = {0: None, 8: 0, 9: 1}
 _FIRST_TEXT_TYPE = 13
@@ -27,7 +34,7 @@ def readable_records(file: Path) -> Iterator[list[Value]]:
     """Of every table and index, in no order. A table's row id fills its first column."""
     pages = _pages(file)
     for page in pages.values():
-        if len(page) > _WIDEST_HEADER and page[0] in _LAYOUTS:
+        if len(page) > _WIDEST_HEADER and page[0] in _HEADER_BYTES:
             for offset in _cell_offsets(page):
                 with suppress(ValueError, LookupError):
                     yield _record(*_payload(pages, page, offset))
@@ -38,7 +45,8 @@ def _pages(file: Path) -> dict[int, bytes]:
     with file.open("rb") as stream:
         pages = dict(enumerate(iter(lambda: stream.read(_PAGE), b""), 1))
     with suppress(FileNotFoundError), open(f"{file}-wal", "rb") as log:
-        salt, uncommitted = log.read(_LOG_HEADER)[16:24], {}
+        salt = log.read(_LOG_HEADER)[16:24]  # Frames with another are left from an older log.
+        uncommitted = {}
         while (frame := log.read(_FRAME_HEADER + _PAGE)) and frame[8:16] == salt:
             uncommitted[int.from_bytes(frame[:4])] = frame[_FRAME_HEADER:]
             if any(frame[4:8]):  # The last frame of a transaction.
@@ -49,7 +57,8 @@ def _pages(file: Path) -> dict[int, bytes]:
 
 
 def _cell_offsets(page: bytes) -> Iterator[int]:
-    header, count = _LAYOUTS[page[0]][0], int.from_bytes(page[3:5])
+    header = _HEADER_BYTES[page[0]]
+    count = int.from_bytes(page[3:5])
     for at in range(header, min(header + 2 * count, len(page)), 2):
         yield int.from_bytes(page[at : at + 2])
 
@@ -62,7 +71,7 @@ def _payload(pages: Mapping[int, bytes], page: bytes, at: int) -> tuple[bytes, i
     row_id = None
     if page[0] == _TABLE_LEAF:
         row_id, at = _varint(page, at)
-    most = _LAYOUTS[page[0]][1]
+    most = _MOST_LOCAL[page[0]]
     if size <= most:
         return page[at : at + size], row_id
     local = _LEAST_LOCAL + (size - _LEAST_LOCAL) % (_PAGE - 4)

@@ -20,7 +20,7 @@ from ..units import DAY_US, SECOND_US, now_us
 from . import event_kinds
 from .database import DAMAGED, Database, is_damage
 from .day_file import erase, insert, open_day, salvage, tune_for_live_traffic
-from .events import Event, by_day, without_erased
+from .events import Event, by_day, cookie_holders, without_erased
 from .interface import HISTORY_LENGTH, Interval, Records, Revision
 from .ledger import Ledger
 from .repair import (
@@ -39,16 +39,21 @@ _HISTORY = f"""
     WHERE {_OF_SITE} AND visitor = ? AND kind <= {event_kinds.LAST_VIEW_KIND} AND address != 0
     ORDER BY time DESC, revision DESC LIMIT {HISTORY_LENGTH}
 """
+# More than the default retention, and few enough for the limit on open files.
 _MAX_OPEN_DAYS = 64
-_REMEMBERED_VISITORS = 4096
+_CACHED_VISITORS = 4096
 _FIRST_DAY = date(1970, 1, 1)
 
 
 class _AsStoreError:
-    """Also closes the files. One that was opened while it could not be written stays read-only."""
+    """Turns the errors of SQLite and the disk into StoreError.
+
+    It also closes the files. One that was opened while it could not be written stays read-only.
+    """
 
     def __init__(self, folder: Path, close: Callable[[], None]) -> None:
-        self._folder, self._close = folder, close
+        self._folder = folder
+        self._close = close
 
     def __enter__(self) -> None:
         pass
@@ -67,22 +72,23 @@ class SqliteStore:
         self._open_days: dict[int, Database] = {}
         self._writing_day = 0
         self._guard = _AsStoreError(folder, self.close)
-        self._other_days = lru_cache(_REMEMBERED_VISITORS)(self._read_other_days)
+        self._other_days = lru_cache(_CACHED_VISITORS)(self._read_other_days)
 
     def add(self, events: Mapping[str, Sequence[Event]]) -> int:
         with self._guard:
             require_room(self._folder)
-        counts: list[int] = []
-        self._despite_damage(lambda: counts.append(self._add(events)))
+        counts: list[int] = []  # One for each attempt.
+        self._repairing_damage(lambda: counts.append(self._add(events)))
         return sum(counts)
 
     def _add(self, events: Mapping[str, Sequence[Event]]) -> int:
-        added, today = 0, now_us() // DAY_US
+        added = 0
+        today = now_us() // DAY_US
         if today != self._writing_day:
             self._writing_day = today
             self.close()  # Frees yesterday's cache.
         for day, sites in by_day(events).items():
-            self._ledger.index_cookie_holders(day, chain.from_iterable(sites.values()))
+            self._ledger.index_cookie_holders(day, cookie_holders(chain(*sites.values())))
             with self._day(day).transaction() as connection:
                 if day == today:
                     tune_for_live_traffic(connection)
@@ -100,14 +106,15 @@ class SqliteStore:
         return added
 
     def revisions(self) -> dict[str, dict[int, Revision]]:
-        return self._despite_damage(self._revisions)
+        return self._repairing_damage(self._revisions)
 
     def _revisions(self) -> dict[str, dict[int, Revision]]:
         sites: dict[str, dict[int, Revision]] = defaultdict(dict)
         for day in self._days():
-            for rows in self._day(day).rows("SELECT name, epoch, revision FROM sites"):
-                for name, epoch, number in rows:
-                    sites[name][day] = Revision(epoch, number)
+            for name, epoch, number in self._day(day).rows(
+                "SELECT name, epoch, revision FROM sites"
+            ):
+                sites[name][day] = Revision(epoch, number)
         return dict(sites)
 
     def read(self, site: str, day: int, after: int, upto: int) -> Iterator[list[Event]]:
@@ -117,7 +124,7 @@ class SqliteStore:
             ORDER BY visitor, time, revision
         """
         with self._guard:
-            yield from self._day(day).rows(query, site, after, upto)
+            yield from self._day(day).chunks(query, site, after, upto)
             self._salvage()  # The day's epoch changes, so that the next reader starts again.
 
     def history(self, site: str, visitor: int) -> list[tuple[int, str]]:
@@ -126,14 +133,14 @@ class SqliteStore:
             views = self._views(site, visitor, today)
             # Other days seldom change, and whatever changes them touches the folder.
             with suppress(FileNotFoundError):
-                views += self._other_days(
-                    site, visitor, today, os.stat(self._folder_name).st_mtime_ns
-                )
+                folder_stamp = os.stat(self._folder_name).st_mtime_ns
+                views += self._other_days(site, visitor, today, folder_stamp)
         return sorted(views, key=itemgetter(0), reverse=True)[:HISTORY_LENGTH]
 
     def _read_other_days(
-        self, site: str, visitor: int, today: int, _: int
+        self, site: str, visitor: int, today: int, _folder_stamp: int
     ) -> list[tuple[int, str]]:
+        """Cached. The stamp is there only to be part of the key."""
         views: list[tuple[int, str]] = []
         for day in self._ledger.days_of(visitor):
             if day != today and len(views) < HISTORY_LENGTH:
@@ -141,7 +148,7 @@ class SqliteStore:
         return views[:HISTORY_LENGTH]
 
     def _views(self, site: str, visitor: int, day: int) -> list[tuple[int, str]]:
-        return next(self._day(day).rows(_HISTORY, site, visitor), [])
+        return next(self._day(day).chunks(_HISTORY, site, visitor), [])
 
     def _touch(self) -> None:
         """The kernel's own time stamps are too coarse to tell two changes apart."""
@@ -152,14 +159,14 @@ class SqliteStore:
         query = f"SELECT max(time) FROM events WHERE {_OF_SITE} AND kind <= ?"
         with self._guard:
             for day in reversed(self._days()):
-                for rows in self._day(day).rows(query, site, event_kinds.LAST_VIEW_KIND):
-                    if rows[0][0] is not None:
-                        return rows[0][0]
+                for (latest,) in self._day(day).rows(query, site, event_kinds.LAST_VIEW_KIND):
+                    if latest is not None:
+                        return latest
         return None
 
     def forget(self, visitors: Collection[int]) -> int:
         counts: list[int] = []
-        self._despite_damage(lambda: self._forget(visitors, counts))
+        self._repairing_damage(lambda: self._forget(visitors, counts))
         return sum(counts)
 
     def _forget(self, visitors: Collection[int], counts: list[int]) -> None:
@@ -170,7 +177,7 @@ class SqliteStore:
         keys = set(visitors)
         for day in self._days():
             for visitor in visitors:
-                keys.update(chain(*chain(*self._day(day).rows(query, visitor))))
+                keys.update(address for (address,) in self._day(day).rows(query, visitor))
         self._ledger.forget(keys)
         for day in self._days():
             counts.append(erase(self._day(day), keys))
@@ -194,14 +201,14 @@ class SqliteStore:
 
     def note(self, source: str, tallies: Mapping[str, int], covered: Iterable[Interval]) -> None:
         intervals = list(covered)
-        self._despite_damage(lambda: self._ledger.note(source, tallies, intervals))
+        self._repairing_damage(lambda: self._ledger.note(source, tallies, intervals))
 
     def tallies(self) -> dict[str, int]:
         with self._guard:
             return self._ledger.tallies()
 
     def coverage(self) -> list[Interval]:
-        return self._despite_damage(self._ledger.coverage)
+        return self._repairing_damage(self._ledger.coverage)
 
     def last_written(self) -> int | None:
         with self._guard:
@@ -244,7 +251,8 @@ class SqliteStore:
 
     def _day(self, day: int) -> Database:
         if day not in self._open_days:
-            for old in [old for old, each in self._open_days.items() if not each.file.exists()]:
+            expired = [old for old, each in self._open_days.items() if not each.file.exists()]
+            for old in expired:
                 self._open_days.pop(old).close()  # An expired day's space is freed only now.
             if len(self._open_days) >= _MAX_OPEN_DAYS:
                 self._open_days.pop(min(self._open_days)).close()
@@ -254,7 +262,7 @@ class SqliteStore:
     def _file_of(self, day: int) -> Path:
         return self._folder / f"{_FIRST_DAY + timedelta(day)}.sqlite"
 
-    def _despite_damage(self, action: Callable[[], T]) -> T:
+    def _repairing_damage(self, action: Callable[[], T]) -> T:
         """If the action runs into a damaged file, that is repaired and the action is repeated."""
         with self._guard:
             self._salvage()
@@ -284,14 +292,15 @@ class SqliteStore:
 
     def _restore_ledger(self) -> None:
         """Only the pipe's events have fractions of a second, so they show what it has covered."""
-        holders = "SELECT DISTINCT visitor, 0, '', 0, 1 FROM events WHERE address != 0"
+        holders = "SELECT DISTINCT visitor FROM events WHERE address != 0"
         piped = f"""
             SELECT name, min(time), max(time) FROM events JOIN sites ON site = id
             WHERE time % {SECOND_US} != 0 GROUP BY name
         """
         for day in self._days():
-            self._ledger.index_cookie_holders(day, chain(*self._day(day).rows(holders)))
-            covered = [Interval(*row) for row in chain(*self._day(day).rows(piped))]
+            visitors = [visitor for (visitor,) in self._day(day).rows(holders)]
+            self._ledger.index_cookie_holders(day, visitors)
+            covered = [Interval(*row) for row in self._day(day).rows(piped)]
             self._ledger.note(f"restored {day}", {}, covered)
 
 

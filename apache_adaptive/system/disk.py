@@ -3,22 +3,31 @@
 import shutil
 import zlib
 from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import StoreError
 
-_RESERVE_BYTES, _RESERVE_SHARE = 100 << 20, 0.05
+# The smaller of these is left free for the site.
+_RESERVE_BYTES = 100 << 20
+_RESERVE_SHARE = 0.05
 _BYTES_AT_ONCE = 1 << 20
 
 
-def disk_space(folder: Path) -> tuple[int, int]:
-    """The size in bytes of the disk that the folder is or would be on, and how much is free."""
+class DiskSpace(NamedTuple):
+    """In bytes."""
+
+    total: int
+    free: int
+
+
+def disk_space(folder: Path) -> DiskSpace:
+    """Of the disk that the folder is on, or would be."""
     existing = next(path for path in (folder, *folder.parents) if path.exists())
     total, _, free = shutil.disk_usage(existing)
-    return total, free
+    return DiskSpace(total, free)
 
 
 def has_room(folder: Path, wanted_bytes: int = 0) -> bool:
-    """The last of a disk belongs to the site."""
     total, free = disk_space(folder)
     return free - wanted_bytes >= min(_RESERVE_BYTES, _RESERVE_SHARE * total)
 

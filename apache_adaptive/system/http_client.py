@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from email.message import Message
+from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
 from urllib.parse import urlsplit
 
@@ -15,7 +16,7 @@ from .. import OWN_AGENT, __version__
 from ..errors import FetchError
 
 MOST_BYTES = 2 << 20
-_ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS
+ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,18 @@ class HttpResponse:
     status: int
     headers: Message
     body: bytes
+
+    @property
+    def is_success(self) -> bool:
+        return 200 <= self.status < 300
+
+    @property
+    def is_redirect(self) -> bool:
+        return 300 <= self.status < 400
+
+    @property
+    def is_refusal(self) -> bool:
+        return self.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
 
 
 class HttpClient:
@@ -112,7 +125,7 @@ def _unpacked(body: bytes, headers: Message, most: int) -> bytes:
     """Some servers compress without being asked."""
     coding = headers.get("Content-Encoding", "").strip().lower()
     if coding in ("gzip", "x-gzip", "deflate"):
-        return zlib.decompressobj(_ZLIB_OR_GZIP).decompress(body, most)
+        return zlib.decompressobj(ZLIB_OR_GZIP).decompress(body, most)
     if body and coding in ("br", "zstd", "compress"):
         raise ValueError(f"the answer is compressed with {coding}, which was not asked for")
     return body

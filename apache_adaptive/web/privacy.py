@@ -11,7 +11,7 @@ from http import HTTPStatus
 from ..backend import open_store
 from ..config import Settings
 from ..errors import AdaptiveError
-from ..logs.opt_outs import OPTED_OUT
+from ..logs.handler_events import HandlerEvent
 from ..logs.visitor_keys import COOKIE_NAME, OPT_OUT_COOKIE
 from ..mining.erasure import forget
 from .request_response import Request, Response, plain, redirect
@@ -36,7 +36,7 @@ def forget_me(served: ServedSite, request: Request) -> Response:
     opts_out = _wants_to_opt_out(request)
     cookies = [_cookie(OPT_OUT_COOKIE, "1", _OPT_OUT_SECONDS)] if opts_out else []
     response = _forget(served, request, cookies)
-    return response._replace(outcome=OPTED_OUT) if opts_out else response
+    return response._replace(outcome=HandlerEvent.OPTED_OUT) if opts_out else response
 
 
 def _forget(served: ServedSite, request: Request, cookies: list[tuple[str, str]]) -> Response:

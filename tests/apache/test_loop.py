@@ -122,7 +122,7 @@ def test_private_pages_are_never_listed_though_the_log_shows_200s(rig):
     fetched = rig.access_log.read_text()
     assert "orphan" not in fetched and "/art/robots.html" not in fetched
     assert "no public link" in rig.cli("explain", "/art/orphan.html")
-    assert "refused to strangers" in rig.cli("explain", f"http://{SITE}/art/local.html")
+    assert "refused to anonymous visitors" in rig.cli("explain", f"http://{SITE}/art/local.html")
     assert "robots.txt" in rig.cli("explain", "/art/robots.html")
     assert "is shown" in rig.cli("explain", "/art/0.html")
 

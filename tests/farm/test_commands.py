@@ -116,7 +116,7 @@ def test_a_miner_that_has_lost_its_lock_cannot_publish(server, database, tmp_pat
     settings = settings_in(tmp_path / "a")
     site = settings.site("default")
     with (
-        FarmCoordinator(settings, None).serving() as member,
+        FarmCoordinator(settings, None).running() as member,
         closing(open_store(settings)) as store,
         pytest.raises(StoreError),
         member.turn(site, Stage.MINER),

@@ -40,7 +40,7 @@ def test_a_name_is_its_own_name_and_never_leaves_the_site(tail):
 
 
 @pytest.mark.parametrize(
-    ("request_line", "objection"),
+    ("request_line", "why_skipped"),
     [
         ("GET /paper.pdf HTTP/1.1", None),
         ("GET /python-3.11", None),
@@ -58,9 +58,9 @@ def test_a_name_is_its_own_name_and_never_leaves_the_site(tail):
         (r"GET /Caf\xc3\xa9/menu HTTP/1.1", "excluded"),
     ],
 )
-def test_what_counts_as_a_page(request_line, objection):
+def test_what_counts_as_a_page(request_line, why_skipped):
     site = Site(pages=PageSettings(exclude=("/reset/*", "/Café/")))
-    assert RequestParser(site, "/adaptive").target(request_line).objection == objection
+    assert RequestParser(site, "/adaptive").target(request_line).why_skipped == why_skipped
 
 
 WEBKIT = "AppleWebKit/537.36 (KHTML, like Gecko) Chrome/126.0.0.0"

@@ -58,7 +58,7 @@ def test_incremental_corpus_equals_a_recount(tmp_path):
             for _ in range(40):
                 cookie, kind = (
                     rng.randrange(100, 400),
-                    rng.choice([0] * 30 + [event_kinds.ECHO, event_kinds.ROBOTS_TXT]),
+                    rng.choice([0] * 30 + [event_kinds.VIEW_IF_FIRST, event_kinds.ROBOTS_TXT]),
                 )
                 moment = START * SECOND_US + rng.randrange(DAY_US // 8)
                 events.append((cookie, moment, f"/{rng.randrange(30)}", kind, cookie % 7 + 1))

@@ -96,7 +96,7 @@ def test_a_cursor_misses_nothing_while_writers_overlap(store, connect):
 
 def test_history_is_a_cookie_holders_views_newest_first(store):
     views = [
-        event(1, 9, "/echo", event_kinds.ECHO, 7),
+        event(1, 9, "/echo", event_kinds.VIEW_IF_FIRST, 7),
         event(1, 5, "/staff", event_kinds.AUTHENTICATED_VIEW, 7),
         event(1, 80, "/before", address=7, day=TODAY - 30),
     ]

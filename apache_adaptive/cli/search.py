@@ -1,11 +1,12 @@
-"""search and cluster-results."""
+"""The commands search and cluster-results."""
 
 from dataclasses import replace
 from typing import Any
 
 import click
 
-from .root import Context, json_lines, json_option, main, print_json, printable, say, site_option
+from .root import Context, json_option, main, site_option
+from .terminal import json_lines, print_json, printable, say
 
 _PER_GROUP = 4
 
@@ -32,14 +33,14 @@ def search(context: Context, query: tuple[str, ...], site: str | None, as_json: 
     searcher = Searcher(chosen, visibility, usage, engine)
     found = searcher.search(Query.parse(" ".join(query)))
     if as_json:
-        return print_json(searcher.as_json(found, found.order()))
+        print_json(searcher.as_json(found, found.order()))
+        return
     groups = [(group.label, group.results) for group in found.grouping.groups]
     rest = "Miscellaneous" if groups else "Results"
     for label, members in [*groups, (rest, found.grouping.other)]:
         print(f"{printable(label)} ({len(members)})")
         for at in sorted(members)[: _PER_GROUP if groups else None]:
             print(printable(f"  {at + 1:>3}. {found.hits[at].title}  {found.hits[at].url}"))
-    return None
 
 
 @main.command("cluster-results")

@@ -1,8 +1,9 @@
-"""copy-store."""
+"""The command copy-store."""
 
 import click
 
-from .root import Context, main, say
+from .root import Context, main
+from .terminal import say
 
 
 @main.command("copy-store")

@@ -1,4 +1,4 @@
-"""report."""
+"""The command report."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -8,7 +8,8 @@ from pathlib import Path
 import click
 
 from ..errors import InputError
-from .root import Context, main, printable, say, site_option
+from .root import Context, main, site_option
+from .terminal import printable, say
 
 _FORMATS = ("html", "json", "csv")
 
@@ -30,7 +31,7 @@ _FORMATS = ("html", "json", "csv")
 @site_option
 @click.pass_obj
 def report(context: Context, output: Path, format_name: str | None, site: str | None) -> None:
-    """Write the audience report as one file. Mines first, if there is anything new.
+    """Write the usage report as one file. Mines first, if there is anything new.
 
     \b
     Example: apache-adaptive report --output report.html
@@ -43,11 +44,11 @@ def report(context: Context, output: Path, format_name: str | None, site: str | 
 
     render = FORMATS.get(format_name or output.suffix[1:].lower(), FORMATS["html"])
     with _reserved(output) as write:
-        settings, chosen = context.as_owner(), context.site(site)
-        task = CrawlRequest(chosen.crawl.budget, only_due=True)
-        if problem := crawl_and_mine(
-            settings, chosen, task, MiningOptions(only_if_changed=True)
-        ).outcome.problem:
+        settings = context.as_owner()
+        chosen = context.site(site)
+        request = CrawlRequest(chosen.crawl.budget, only_due=True)
+        run = crawl_and_mine(settings, chosen, request, MiningOptions(only_if_changed=True))
+        if problem := run.mining.problem:
             say(f"Warning: {chosen.name}: {printable(problem)}")
         write(render(build_report(settings, chosen)).encode(errors="replace"))
     say(f"Wrote {output}")

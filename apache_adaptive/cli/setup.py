@@ -1,21 +1,12 @@
-"""setup, httpd-settings and doctor."""
+"""The commands setup and httpd-settings."""
 
-import os
-import sys
 from pathlib import Path
 
 import click
 
 from ..config import DEFAULT_FILE
-from ..errors import AdaptiveError, ConfigError
-from .root import Context, main, printable, say
-
-_httpd_config = click.option(
-    "--httpd-config",
-    type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path),
-    metavar="FILE",
-    help="Apache's main configuration file, if it is not the system's.",
-)
+from ..errors import ConfigError
+from .root import Context, httpd_config_option, main
 
 
 @main.command()
@@ -48,7 +39,7 @@ def setup(context: Context, yes: bool, dry_run: bool, undo: bool) -> None:
 @click.option(
     "--user", default="apache-adaptive", help="Who the parts run as. Default: apache-adaptive."
 )
-@_httpd_config
+@httpd_config_option
 @click.pass_obj
 def print_httpd_settings(context: Context, user: str, httpd_config: Path | None) -> None:
     """Print the file that gives Apache our settings, for installing without setup."""
@@ -69,38 +60,3 @@ def print_httpd_settings(context: Context, user: str, httpd_config: Path | None)
     print(
         httpd_settings(context.settings, context.config, Runtime.current(account), remoteip), end=""
     )
-
-
-@main.command()
-@_httpd_config
-@click.pass_obj
-def doctor(context: Context, httpd_config: Path | None) -> None:
-    """Send a probe through Apache and find it at each stage. Each failure names its fix."""
-    from ..admin import doctor as checks
-    from ..admin.httpd_config import inspect_httpd
-    from ..admin.site_checks import Finding
-
-    failures = 0
-
-    def show(finding: Finding) -> None:
-        nonlocal failures
-        failures += not finding.is_ok
-        text = "\n".join(map(printable, finding.text.splitlines()))
-        click.echo(f"{'ok  ' if finding.is_ok else 'FAIL'}  {text}")
-
-    if os.geteuid() != 0 and httpd_config is None:
-        raise click.ClickException("doctor reads Apache's configuration; run it with sudo")
-    try:
-        httpd = inspect_httpd(httpd_config)
-    except AdaptiveError as error:
-        httpd = None
-        show(Finding(False, str(error)))
-    settings = context.as_owner()
-    for finding in checks.check_permissions(settings, context.config, httpd):
-        show(finding)
-    for finding in checks.check_apache(settings, httpd) if httpd else ():
-        show(finding)
-    for finding in checks.check_loop(settings, httpd):
-        show(finding)
-    say(f"{failures} to fix." if failures else "The loop works.")
-    sys.exit(1 if failures else 0)

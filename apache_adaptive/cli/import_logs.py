@@ -1,54 +1,19 @@
-"""pipe, import and sessions."""
+"""The command import."""
 
-import logging
-import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
 
-from ..config import Settings
-from ..errors import AdaptiveError, InputError
+from ..errors import InputError
 from .privileges import become_owner, privileged
-from .root import (
-    Context,
-    counted,
-    exit_quietly_on_signals,
-    json_option,
-    main,
-    print_json,
-    say,
-    site_option,
-)
+from .root import Context, exit_quietly_on_signals, json_option, main, site_option
+from .terminal import counted, print_json, say
 
 if TYPE_CHECKING:
-    from ..logs.importer import ImportSummary
-
-
-@main.command()
-@click.pass_obj
-def pipe(context: Context) -> None:
-    """Record Apache's piped log. The snippets run this; it never stops reading."""
-    from ..pipe.buffer import PipeBuffer
-
-    # Old workers still write after Apache has sent these. The end of the pipe is the signal.
-    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1):
-        signal.signal(number, signal.SIG_IGN)
-    buffer = PipeBuffer(sys.stdin.fileno())
-
-    from ..backend import open_batch_writer
-    from ..pipe.circuit_breaker import start_breakers
-    from ..pipe.consumer import Consumer
-
-    logging.basicConfig(format="[%(asctime)s] apache-adaptive: %(message)s", force=True)
-    settings, state_dir = context.live_settings(), context.state_dir or Settings().state_dir
-    with suppress(AdaptiveError):
-        state_dir = settings.get().state_dir
-    become_owner(state_dir)
-    buffer.observe(start_breakers(context.live_settings, state_dir))
-    Consumer(buffer, settings, state_dir, open_batch_writer).run()
+    from ..logs.import_summary import ImportSummary
 
 
 @main.command("import")
@@ -120,25 +85,9 @@ def _print_summary(summary: "ImportSummary", as_json: bool) -> None:
         new = summary.new_events
         print_json({"lines": lines, "page_views": views, "skipped": skipped, "new_events": new})
     else:
-        known = ", all known already" * bool(views and not summary.new_events)
+        known = ", all known already" if views and not summary.new_events else ""
         print(f"{counted(lines, 'line')}: {counted(views, 'page view')}{known}")
         for reason, count in skipped.items():
             print(f"{count:>12,} skipped: {reason}")
     for hint in summary.hints():
         say(hint)
-
-
-@main.command()
-@site_option
-@click.pass_obj
-def sessions(context: Context, site: str | None) -> None:
-    """List the human sessions as JSON Lines, by start time."""
-    import heapq
-
-    from ..backend import open_store
-    from ..sessions.export import session_lines
-
-    settings = context.as_owner()
-    with closing(open_store(settings)) as store:
-        lines = [session_lines(settings, store, each) for each in context.sites(site)]
-        sys.stdout.writelines(line for _, line in heapq.merge(*lines))
