@@ -10,6 +10,9 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Flags: TypeAlias = NDArray[np.bool_]
 Sparse: TypeAlias = Any  # scipy.sparse.csr_matrix, which ships no type information
 
+# The least that a divisor may be, where it would otherwise be zero.
+TINY = 1e-12
+
 
 def sparse_matrix(*arguments: Any, **options: Any) -> Sparse:
     """scipy's csr_matrix. The handler imports modules that call this but never builds a matrix,

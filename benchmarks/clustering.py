@@ -123,7 +123,7 @@ def _replay(nasa: Corpus, folder: Path, mining: MiningSettings) -> list[str]:
 
 
 def _by_cookie_and_address(folder: Path) -> Iterator[list[object]]:
-    """3,000 simulated visitors in six audiences, four at a time behind each proxy."""
+    """3,000 simulated visitors in six profiles, four at a time behind each proxy."""
     sessions, _ = planted("nested", sessions=3000)
     text = "".join(
         line(path, 300 * number + 9 * step, f"proxy{number % 5 + number // 20 * 5}")[:-1]

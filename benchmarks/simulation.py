@@ -11,14 +11,14 @@ from apache_adaptive.store import Event, event_kinds
 from apache_adaptive.units import DAY_US, SECOND_US
 
 START = 20_000 * DAY_US
-_AUDIENCES, _TOPICS = 30, 12
+_PROFILES, _TOPICS = 30, 12
 _BATCH = 50_000
 
 
 def page_names(count: int) -> list[str]:
     """Page n is in section n mod 30, so low numbers are each section's most visited pages."""
     return [
-        f"/section-{n % _AUDIENCES}/topic-{n // _AUDIENCES % _TOPICS}/page-{n}.html"
+        f"/section-{n % _PROFILES}/topic-{n // _PROFILES % _TOPICS}/page-{n}.html"
         for n in range(count)
     ]
 
@@ -28,7 +28,7 @@ def simulated_events(
 ) -> Iterator[list[Event]]:
     """Each visitor favours one section. A session has about four views, mostly in one topic."""
     rng, names = np.random.default_rng(seed), page_names(pages)
-    per_topic = max(1, pages // _AUDIENCES // _TOPICS)
+    per_topic = max(1, pages // _PROFILES // _TOPICS)
     key_of = np.random.default_rng(0).integers(1, 1 << 62, visitors)
     starts = np.sort(rng.integers(start, start + span, sessions))
     for first in range(0, sessions, _BATCH):
@@ -37,14 +37,14 @@ def simulated_events(
         length = rng.geometric(0.25, len(begun)).clip(max=25)
         session = np.repeat(np.arange(len(begun)), length)
         step = np.arange(len(session)) - np.repeat(length.cumsum() - length, length)
-        section = (_AUDIENCES * (key_of[visitor] / (1 << 62)) ** 1.5).astype(int)[session]
+        section = (_PROFILES * (key_of[visitor] / (1 << 62)) ** 1.5).astype(int)[session]
         topic = rng.integers(0, _TOPICS, len(begun))[session]
         section = np.where(
-            rng.random(len(step)) < 0.05, rng.integers(0, _AUDIENCES, len(step)), section
+            rng.random(len(step)) < 0.05, rng.integers(0, _PROFILES, len(step)), section
         )
         topic = np.where(rng.random(len(step)) < 0.25, rng.integers(0, _TOPICS, len(step)), topic)
         rank = (per_topic * rng.random(len(step)) ** 3).astype(int)
-        page = ((rank * _TOPICS + topic) * _AUDIENCES + section) % pages
+        page = ((rank * _TOPICS + topic) * _PROFILES + section) % pages
         times = begun[session] + step * 40 * SECOND_US
         rows = zip(key_of[visitor][session].tolist(), times.tolist(), page.tolist(), strict=True)
         yield [(key, time, names[number], event_kinds.VIEW, 0) for key, time, number in rows]

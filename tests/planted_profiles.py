@@ -1,4 +1,4 @@
-"""Simulated sessions with planted audiences, and a measure of how well they were found."""
+"""Simulated sessions with planted profiles, and a measure of how well they were found."""
 
 import random
 from collections import Counter
@@ -19,7 +19,7 @@ LAYOUTS = {
 
 
 def planted(layout, profiles=6, sessions=1500, noise=0.0, seed=0, pages=24):
-    """Lists of paths, and each one's audience; −1 for noise, which wanders over the whole site."""
+    """Lists of paths, and each one's profile; −1 for noise, which wanders over the whole site."""
     rng = random.Random(seed)
 
     def name(profile, page):

@@ -1,4 +1,4 @@
-"""Fuzzy medoids over any dissimilarity. docs/clustering.md describes the API."""
+"""Fuzzy medoids over any dissimilarity. docs/profiles.md describes the algorithms."""
 
 from .dissimilarity import Dissimilarity, Precomputed
 from .fitting import Clustering, fit

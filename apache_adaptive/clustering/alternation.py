@@ -9,6 +9,8 @@ from .options import Options
 
 _MAX_ITERATIONS = 100
 _BLOCK = 512
+# A smaller saving is a rounding error, and so a tie.
+_LEAST_GAIN = 1e-6
 
 
 def alternate(objects: Objects, medoids: Ints, options: Options) -> Ints:
@@ -18,7 +20,7 @@ def alternate(objects: Objects, medoids: Ints, options: Options) -> Ints:
         visited.add(medoids.tobytes())
         distances = objects.to(medoids)
         kept = untrimmed(distances, objects.weights, options.fuzzifier, options.trim)
-        shares = memberships(distances, options.fuzzifier) * kept[:, None]
+        shares = np.where(kept[:, None], memberships(distances, options.fuzzifier), 0)
         pull = shares**options.fuzzifier * objects.weights[:, None]
         eligible = _eligible(shares, options.candidates) & kept[:, None]
         medoids = most_central(objects, pull, eligible, medoids)
@@ -27,9 +29,11 @@ def alternate(objects: Objects, medoids: Ints, options: Options) -> Ints:
 
 def _eligible(shares: Floats, candidates: int | None) -> Flags:
     """The linear variant examines only each cluster's top-p members."""
-    eligible = np.full(shares.shape, candidates is None)
-    for cluster in range(shares.shape[1] if candidates else 0):
-        eligible[largest(shares[:, cluster], candidates or 0), cluster] = True
+    if candidates is None:
+        return np.ones(shares.shape, dtype=bool)
+    eligible = np.zeros(shares.shape, dtype=bool)
+    for cluster, its_shares in enumerate(shares.T):
+        eligible[largest(its_shares, candidates), cluster] = True
     return eligible
 
 
@@ -46,6 +50,6 @@ def most_central(objects: Objects, pull: Floats, eligible: Flags, medoids: Ints)
     moved = medoids.copy()
     for cluster, cost in enumerate(costs):
         cost[np.isin(pool, np.delete(moved, cluster))] = np.inf
-        if cost.min() < cost[cluster] * (1 - 1e-6):
+        if cost.min() < cost[cluster] * (1 - _LEAST_GAIN):
             moved[cluster] = pool[cost.argmin()]
     return moved

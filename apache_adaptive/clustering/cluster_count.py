@@ -10,11 +10,15 @@ from .options import Options
 from .quality import Separation, separation
 from .seeding import seed_medoids
 
-_SCOUTS = 4
+# How many new medoids a revision tries out beside the old ones.
+_TRIAL_MEDOIDS = 4
 _CENTRES_TRIED = 8
-# A newcomer must show more than a fresh start would ask, and an old cluster much less, so that
+# A new cluster must show more than a fresh start would ask, and an old one much less, so that
 # none flickers in and out.
-_FOR_NEWCOMERS, _FOR_OLD_CLUSTERS = 1.15, 0.4
+_STRICTNESS_FOR_NEW = 1.15
+_STRICTNESS_FOR_OLD = 0.4
+# One revision retires no more than one old cluster in this many for being weak.
+_RETIRE_ONE_IN = 10
 
 
 def merge_down(objects: Objects, total: float, medoids: Ints, options: Options) -> Ints:
@@ -32,29 +36,31 @@ def revise(
     objects: Objects, total: float, old: Ints, options: Options, rng: np.random.Generator
 ) -> Ints:
     """Keeps the old clusters, adds any real new one, and retires those that have faded."""
-    count = min(len(old), options.most_clusters) + _SCOUTS
+    count = min(len(old), options.most_clusters) + _TRIAL_MEDOIDS
     medoids = seed_medoids(objects, old, max(count, len(old)), "greedy", rng)
-    distances, is_old = objects.to(medoids), np.arange(len(medoids)) < len(old)
-    groups = overlapping_groups(_separation(objects, total, distances), _FOR_NEWCOMERS)
+    distances = objects.to(medoids)
+    is_old = np.arange(len(medoids)) < len(old)
+    groups = overlapping_groups(_separation(objects, total, distances), _STRICTNESS_FOR_NEW)
     first_of_group = np.argmax(groups == groups[:, None], axis=1) == np.arange(len(groups))
     kept = is_old | (first_of_group & (groups >= 0))
     medoids, distances = medoids[kept], distances[:, kept]
 
     apart = _separation(objects, total, distances)
-    groups = overlapping_groups(apart, _FOR_OLD_CLUSTERS)
-    has_larger_twin = ((groups == groups[:, None]) & (apart.sizes > apart.sizes[:, None])).any(
-        axis=1
-    )
+    groups = overlapping_groups(apart, _STRICTNESS_FOR_OLD)
+    is_larger_twin = (groups == groups[:, None]) & (apart.sizes > apart.sizes[:, None])
+    has_larger_twin = is_larger_twin.any(axis=1)
     weakest = [at for at in np.argsort(apart.sizes) if groups[at] < 0 or has_larger_twin[at]]
     groups = np.arange(len(medoids))
-    groups[weakest[: len(old) // 10]] = -1
-    groups[apart.sizes < _FOR_OLD_CLUSTERS / 2 * least_size(total)] = -1
+    groups[weakest[: len(old) // _RETIRE_ONE_IN]] = -1
+    groups[apart.sizes < _STRICTNESS_FOR_OLD / 2 * least_size(total)] = -1
     return _centres(objects, medoids, distances, groups)
 
 
 def _separation(objects: Objects, total: float, distances: Floats) -> Separation:
-    labels, weights = np.full(len(objects.space), -1), np.zeros(len(objects.space))
-    labels[objects.rows], weights[objects.rows] = distances.argmin(axis=1), objects.weights * total
+    labels = np.full(len(objects.space), -1)
+    labels[objects.rows] = distances.argmin(axis=1)
+    weights = np.zeros(len(objects.space))
+    weights[objects.rows] = objects.weights * total
     return separation(objects.space, labels, distances.shape[1], weights)
 
 
@@ -62,7 +68,8 @@ def _centres(objects: Objects, medoids: Ints, distances: Floats, groups: Ints) -
     """A medoid for each group, from among its heaviest and its most central members."""
     names, first = np.unique(groups, return_index=True)
     names, first = names[names >= 0], first[names >= 0]
-    pull = (groups[distances.argmin(axis=1)][:, None] == names) * objects.weights[:, None]
+    is_member = groups[distances.argmin(axis=1)][:, None] == names
+    pull = np.where(is_member, objects.weights[:, None], 0)
     eligible = np.zeros(pull.shape, dtype=bool)
     for column, group in enumerate(names):
         members = np.flatnonzero(pull[:, column])

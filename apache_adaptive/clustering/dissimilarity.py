@@ -48,17 +48,17 @@ class Objects:
     def to(self, columns: Ints) -> Floats:
         return self.space.between(self.rows, columns)
 
-    def sample(self, size: int, rng: np.random.Generator, bias: Floats | None = None) -> "Objects":
+    def sample(self, size: int, rng: np.random.Generator) -> "Objects":
         """About `size` objects whose weighted sums estimate ours without bias.
 
-        Each is kept with a chance proportional to weight × bias, capped at 1, and weighted by
-        the inverse of that chance. Heavy objects are therefore counted exactly.
+        Each is kept with a chance proportional to its weight, capped at 1, and weighted by the
+        inverse of that chance. Heavy objects are therefore counted exactly.
         """
         if len(self) <= size:
             return self
-        appeal = self.weights.astype(np.float64) * (1 if bias is None else bias)
-        chance = appeal * (size / appeal.sum())
-        for _ in range(3):
+        weights = self.weights.astype(np.float64)
+        chance = weights * (size / weights.sum())
+        for _ in range(3):  # Each round shares out among the others what the cap has cut off.
             chance = np.minimum(chance * size / chance.clip(max=1).sum(), 1)
         kept = rng.random(len(self)) < chance
         return Objects(self.space, self.rows[kept], self.weights[kept] / chance[kept])

@@ -4,11 +4,14 @@ import numpy as np
 
 from ..arrays import Flags, Floats
 
+# What stands in for a distance of zero, and for m − 1 when m is 1.
 _ZERO = 1e-9
+_LEAST_FUZZINESS = 1e-6
+_ROUNDING_ERROR = 1e-7
 
 
 def _exponent(fuzzifier: float) -> float:
-    return 1 / max(fuzzifier - 1, 1e-6)
+    return 1 / max(fuzzifier - 1, _LEAST_FUZZINESS)
 
 
 def _closeness(distances: Floats, fuzzifier: float) -> Floats:
@@ -43,7 +46,7 @@ def trim_level(costs: Floats, weights: Floats, trim: float) -> float:
         return float("inf")
     order = np.argsort(costs)
     below = np.cumsum(weights[order], dtype=np.float64)
-    return float(costs[order[np.searchsorted(below, below[-1] * (1 - trim - 1e-7))]])
+    return float(costs[order[np.searchsorted(below, below[-1] * (1 - trim - _ROUNDING_ERROR))]])
 
 
 def untrimmed(distances: Floats, weights: Floats, fuzzifier: float, trim: float) -> Flags:

@@ -4,16 +4,25 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints
+from ..arrays import TINY, Flags, Floats, Ints
 from .quality import Separation
 
 # Clusters merge when their similarity to each other is within this share of their own cohesion.
 _NEAR = 0.25
 # A jump this wide in the merging distance marks well-separated groups, whatever lies inside them.
 _CLEAR_JUMP = 0.32
+# A cluster needs this share of all the weight, and this many objects unless that is too large a
+# share of a small set.
 _LEAST_SHARE = 0.006
+_LEAST_OBJECTS = 5
+_SHARE_OF_A_SMALL_SET = 0.05
+# Against the mean cohesion of all clusters.
 _LEAST_COHESION = 0.55
+# How much of a cluster must be left after taking away a blend of those clearly larger than it.
 _LEAST_OF_ITS_OWN = 0.25
+_CLEARLY_LARGER = 1.5
+# Directions in which the larger clusters differ by less than this are noise to that blend.
+_BLEND_CUTOFF = 1e-2
 
 # From the groups' mean values (g, g) and their sizes (g,) to the distances between them.
 _Measure = Callable[[Floats, Floats], Floats]
@@ -27,7 +36,7 @@ def _hierarchy(values: Floats, sizes: Floats, measure: _Measure) -> tuple[Floats
     levels: list[Ints] = [np.arange(len(sizes))]
     heights = []
     while len(names := np.unique(levels[-1])) > 1:
-        members = (levels[-1] == names[:, None]) * sizes
+        members = np.where(levels[-1] == names[:, None], sizes, 0)
         shares = members / members.sum(axis=1, keepdims=True)
         distances = measure(shares @ values @ shares.T, members.sum(axis=1))
         np.fill_diagonal(distances, np.inf)
@@ -72,7 +81,7 @@ def overlapping_groups(apart: Separation, strictness: float) -> Ints:
 
 def least_size(total: float) -> float:
     """A handful of objects is no cluster, unless there is little else."""
-    return max(_LEAST_SHARE * total, min(5, total / 20))
+    return max(_LEAST_SHARE * total, min(_LEAST_OBJECTS, _SHARE_OF_A_SMALL_SET * total))
 
 
 def _similarities(apart: Separation) -> Floats:
@@ -81,30 +90,32 @@ def _similarities(apart: Separation) -> Floats:
 
 def _by_overlap(alike: Floats, sizes: Floats) -> tuple[Floats, list[Ints]]:
     def distance(alike: Floats, sizes: Floats) -> Floats:
-        cohesion = np.diagonal(alike).clip(min=1e-6)
+        cohesion = np.diagonal(alike).clip(min=TINY)
         # Judged by the smaller cluster if it is the looser one, as it is then the other's fringe.
         of_smaller = np.where(sizes[:, None] < sizes, cohesion[:, None], cohesion)
         overlap = alike / np.minimum(of_smaller, np.sqrt(np.outer(cohesion, cohesion)))
         return (1 - overlap).clip(min=0)
 
-    return _hierarchy(alike, sizes.clip(min=1e-9), distance)
+    return _hierarchy(alike, sizes.clip(min=TINY), distance)
 
 
 def _real_groups(groups: Ints, alike: Floats, sizes: Floats, strictness: float) -> Flags:
     """A real group is large enough, cohesive, and more than a blend of larger ones."""
-    members = (groups == np.arange(len(groups))[:, None]) * sizes
+    members = np.where(groups == np.arange(len(groups))[:, None], sizes, 0)
     sizes = members.sum(axis=1)
-    members /= sizes.clip(min=1e-12)[:, None]
+    members /= sizes.clip(min=TINY)[:, None]
     alike = members @ alike @ members.T
     cohesion = np.diagonal(alike)
     real = sizes >= strictness * least_size(sizes.sum())
     real &= cohesion > strictness * _LEAST_COHESION * np.average(cohesion, weights=sizes)
     real[sizes.argmax()] = True
     for group in np.argsort(-sizes):
-        larger = real & (sizes > 1.5 * sizes[group])
+        larger = real & (sizes > _CLEARLY_LARGER * sizes[group])
         if real[group] and larger.sum() > 1:
             # With similarities as inner products: the group's projection on the larger ones.
-            blend, *_ = np.linalg.lstsq(alike[np.ix_(larger, larger)], alike[larger, group], 1e-2)
+            blend, *_ = np.linalg.lstsq(
+                alike[np.ix_(larger, larger)], alike[larger, group], _BLEND_CUTOFF
+            )
             its_own = 1 - blend @ alike[larger, group] / cohesion[group]
             real[group] = its_own >= strictness * _LEAST_OF_ITS_OWN
     return real

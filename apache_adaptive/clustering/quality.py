@@ -8,6 +8,7 @@ from ..arrays import Floats, Ints
 from .dissimilarity import Dissimilarity, Objects, Precomputed
 
 _SAMPLE = 2000
+_LEAST_PER_CLUSTER = 40
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Separation:
     @property
     def inter(self) -> Floats:
         """The mean distance to the members of all other clusters; NaN if there are none."""
-        others = self.sizes * (1 - np.eye(len(self.sizes)))
+        others = np.where(np.eye(len(self.sizes), dtype=bool), 0, self.sizes)
         with np.errstate(invalid="ignore"):
             return (self.between * others).sum(axis=1) / others.sum(axis=1)
 
@@ -40,7 +41,9 @@ def separation(
     space = Precomputed(space) if isinstance(space, np.ndarray) else space
     weights = np.ones(len(labels)) if weights is None else weights
     sizes = np.bincount(labels + 1, weights, count + 1)[1:].astype(np.float64)
-    quota = _SAMPLE if (labels >= 0).sum() <= _SAMPLE else max(40, _SAMPLE // max(count, 1))
+    quota = _SAMPLE
+    if (labels >= 0).sum() > _SAMPLE:
+        quota = max(_LEAST_PER_CLUSTER, _SAMPLE // count)
     rng = np.random.default_rng(0)
     labels = labels.astype(np.min_scalar_type(-count - 1))  # It is scanned for every cluster.
     members = [np.flatnonzero(labels == cluster) for cluster in range(count)]

@@ -13,31 +13,33 @@ from ..arrays import Floats, Ints, largest
 from .dissimilarity import Objects
 from .fuzzy import trim_level
 
+# So many candidates are scored on a sample of objects, and the best make up the pool.
 _SAMPLE = 1000
 _CANDIDATES = 8000
 _POOL = 160
-_SHAKEN = 5
+_REPLACED_AT_RESTART = 5
 _BLOCK = 2048
+_ROUNDING_ERROR = 1e-8
 
 
 @dataclass(frozen=True)
 class Effort:
     """
     rounds: how many pools of candidates are tried.
-    shakes: how often, in each, some medoids are replaced at random to escape a local optimum.
+    restarts: how often, in each, some medoids are replaced at random to escape a local optimum.
     least_gain: the share of the objective that a swap must save.
     swaps: the most that one descent makes, for each medoid.
     """
 
     rounds: int
-    shakes: int
+    restarts: int
     least_gain: float
     swaps: float
 
 
-THOROUGH = Effort(rounds=4, shakes=5, least_gain=1e-5, swaps=10)
+THOROUGH = Effort(rounds=4, restarts=5, least_gain=1e-5, swaps=10)
 # For a warm start, where medoids that stay put keep the clusters recognisable.
-GENTLE = Effort(rounds=1, shakes=0, least_gain=1e-3, swaps=0.1)
+GENTLE = Effort(rounds=1, restarts=0, least_gain=1e-3, swaps=0.1)
 
 
 def refine(
@@ -52,27 +54,28 @@ def refine(
         to_pool = objects.to(pool)
         descend = partial(_descend, to_pool, objects.weights, cap, effort)
         cost, chosen = descend(np.searchsorted(pool, medoids))
-        for _ in range(effort.shakes):
-            shaken = descend(_shaken(chosen, len(pool), rng))
-            if shaken[0] < cost * (1 - effort.least_gain):
-                cost, chosen = shaken
+        for _ in range(effort.restarts):
+            new_cost, new_chosen = descend(_perturbed(chosen, len(pool), rng))
+            if new_cost < cost * (1 - effort.least_gain):
+                cost, chosen = new_cost, new_chosen
         medoids, distances = pool[chosen], to_pool[:, chosen]
     return medoids
 
 
-def _shaken(chosen: Ints, pool_size: int, rng: np.random.Generator) -> Ints:
+def _perturbed(chosen: Ints, pool_size: int, rng: np.random.Generator) -> Ints:
     others = np.setdiff1d(np.arange(pool_size), chosen)
-    count = min(len(others), len(chosen), _SHAKEN)
-    shaken = chosen.copy()
-    shaken[rng.permutation(len(chosen))[:count]] = rng.permutation(others)[:count]
-    return shaken
+    count = min(len(others), len(chosen), _REPLACED_AT_RESTART)
+    perturbed = chosen.copy()
+    perturbed[rng.permutation(len(chosen))[:count]] = rng.permutation(others)[:count]
+    return perturbed
 
 
 class _Assignment:
     """Each object's nearest medoid, and its capped distances to the two nearest."""
 
     def __init__(self, distances: Floats, cap: float) -> None:
-        self.count, self._cap = distances.shape[1], np.float32(cap)
+        self.count = distances.shape[1]
+        self._cap = np.float32(cap)
         self.medoid = np.empty(len(distances), dtype=np.intp)
         self.first, self.second = np.empty((2, len(distances)), dtype=np.float32)
         self.update(distances, np.arange(len(distances)))
@@ -131,11 +134,14 @@ def _descend(
         allowed = changes.copy()
         allowed[:, chosen] = np.inf
         leaving, entering = np.unravel_index(allowed.argmin(), allowed.shape)
-        if allowed[leaving, entering] >= -effort.least_gain * float(weights @ now.first) - 1e-8:
+        least_saving = effort.least_gain * float(weights @ now.first) + _ROUNDING_ERROR
+        if -allowed[leaving, entering] <= least_saving:
             break
         column = to_pool[:, entering]
         moved = np.flatnonzero(np.minimum(distances[:, leaving], column) <= now.second)
-        chosen[leaving], distances[:, leaving], affected = entering, column, to_pool[moved]
+        chosen[leaving] = entering
+        distances[:, leaving] = column
+        affected = to_pool[moved]
         changes -= now.changes(affected, weights, moved)
         now.update(distances, moved)
         changes += now.changes(affected, weights, moved)

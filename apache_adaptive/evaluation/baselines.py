@@ -7,13 +7,19 @@ from itertools import chain, islice
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Sparse, largest, run_starts
+from ..arrays import Sparse, column_sums, largest
 from ..profiles.session_distance import page_sets
 from ..ranking.held_out_visits import HeldOutVisit
 from ..sessions import Sessions
 
 TOP = 10
+MOST_POPULAR = "Most popular"
+
+# Enough candidates to leave ten once the pages of the current visit are taken out.
 _DEPTH = 200
+# The weight of each earlier visit against the one after it.
+_HISTORY_DECAY = 0.8
+_SEQUENTIAL_REACH = 10
 
 Method = Callable[[HeldOutVisit], list[int]]
 
@@ -21,13 +27,13 @@ Method = Callable[[HeldOutVisit], list[int]]
 def simple_baselines(training: Sessions, page_count: int) -> dict[str, Method]:
     """Each fills its list with popular pages when it runs out."""
     top = topped_up(training, page_count)
-    steps = training.keeping(run_starts(training.session_of_view, training.pages))
+    steps = training.without_reloads()
 
     def own_history(case: HeldOutVisit) -> list[int]:
         scores: dict[int, float] = {}
         for age, visit in enumerate(reversed(case.visit.history)):
             for page in dict.fromkeys(visit):
-                scores[page] = scores.get(page, 0) + 0.8**age
+                scores[page] = scores.get(page, 0) + _HISTORY_DECAY**age
         return top(case, sorted(scores, key=scores.__getitem__, reverse=True))
 
     def from_last_page(rules: Sparse) -> Method:
@@ -36,22 +42,24 @@ def simple_baselines(training: Sessions, page_count: int) -> dict[str, Method]:
             row = slice(rules.indptr[page], rules.indptr[page + 1])
             return rules.indices[row][largest(rules.data[row], _DEPTH)].tolist()
 
-        return lambda case: top(
-            case, successors((case.visit.current or case.visit.history[-1])[-1])
-        )
+        def method(case: HeldOutVisit) -> list[int]:
+            latest_visit = case.visit.current or case.visit.history[-1]
+            return top(case, successors(latest_visit[-1]))
+
+        return method
 
     return {
-        "Most popular": lambda case: top(case, ()),
+        MOST_POPULAR: lambda case: top(case, ()),
         "Own history": own_history,
         "Markov": from_last_page(_rules(steps, page_count, 1)),
-        "Sequential rules": from_last_page(_rules(steps, page_count, 10)),
+        "Sequential rules": from_last_page(_rules(steps, page_count, _SEQUENTIAL_REACH)),
     }
 
 
 def topped_up(
     training: Sessions, page_count: int
 ) -> Callable[[HeldOutVisit, Iterable[int]], list[int]]:
-    visits = np.asarray(page_sets(training.pages, training.bounds, page_count).sum(axis=0)).ravel()
+    visits = column_sums(page_sets(training.pages, training.bounds, page_count))
     popular = [page for page in largest(visits, _DEPTH).tolist() if visits[page]]
 
     def top(case: HeldOutVisit, ranked: Iterable[int]) -> list[int]:

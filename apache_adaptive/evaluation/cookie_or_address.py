@@ -22,8 +22,8 @@ _SAME = 0.8
 
 
 @dataclass(frozen=True)
-class Side:
-    """`intra` and `inter` are means over the profiles."""
+class KeyedProfiles:
+    """What comes of one way of keying sessions. `intra` and `inter` are means over the profiles."""
 
     sessions: int
     profiles: int
@@ -32,36 +32,40 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Comparison:
-    cookie: Side
-    address: Side
+class KeyComparison:
+    cookie: KeyedProfiles
+    address: KeyedProfiles
     shared_profiles: int
 
 
-def compare_keys(settings: Settings, site: Site) -> Comparison:
+def compare_keys(settings: Settings, site: Site) -> KeyComparison:
     with closing(open_store(settings)) as store:
         corpus = current_corpus(settings, site, store)
     events = corpus.events
     if not events.address.any() or not len(corpus.sessions):
         raise InputError("no view has a cookie; import a log whose format includes %{cookie}n")
     by_address = np.where(events.address != 0, events.address, events.visitor)
-    cookie, ours = _side(settings, site, corpus, corpus.owner)
-    address, theirs = _side(settings, site, corpus, by_address)
+    cookie, ours = _profiles_by(settings, site, corpus, corpus.owner)
+    address, theirs = _profiles_by(settings, site, corpus, by_address)
     cosines = (ours @ theirs.T).toarray()
     alike = cosines >= _SAME
-    return Comparison(cookie, address, int(min(alike.any(axis=0).sum(), alike.any(axis=1).sum())))
+    return KeyComparison(
+        cookie, address, int(min(alike.any(axis=0).sum(), alike.any(axis=1).sum()))
+    )
 
 
-def _side(settings: Settings, site: Site, corpus: Corpus, owner: Ints) -> tuple[Side, Sparse]:
+def _profiles_by(
+    settings: Settings, site: Site, corpus: Corpus, owner: Ints
+) -> tuple[KeyedProfiles, Sparse]:
     """Also returns each profile's page counts, scaled to unit length."""
     sessions, _ = split_sessions(corpus.events, owner, settings.sessions.timeout)
     counts = UsageCounts.of(sessions, corpus.counts.epoch, site.mining.half_life)
     fit = fresh_training_data(sessions, counts, structure_of(corpus.pages, site), site.mining).fit
-    count, copies = len(fit.ids), fit.per_set()
+    count = len(fit.ids)
+    copies = fit.per_set()
     apart = separation(fit.space, fit.of_set, count, copies)
     visits = fit.page_counts(copies)
     unit = visits.multiply(1 / np.sqrt(visits.power(2).sum(axis=1)).clip(min=1)).tocsr()
-    intra, inter = (
-        float(np.nan_to_num(d).sum() / max(count, 1)) for d in (apart.intra, apart.inter)
-    )
-    return Side(len(sessions), count, intra, inter), unit
+    intra = float(np.nansum(apart.intra) / max(count, 1))
+    inter = float(np.nansum(apart.inter) / max(count, 1))
+    return KeyedProfiles(len(sessions), count, intra, inter), unit

@@ -23,6 +23,8 @@ from .baselines import TOP, Method, simple_baselines
 
 OURS = "apache-adaptive"
 LEAST_SESSIONS = 20
+# So many standard errors to either side make a 95% confidence interval.
+Z_95 = 1.96
 
 _MOST_CASES = 10_000
 _TRAINING_SHARE = 0.8
@@ -38,7 +40,7 @@ class Score:
 
 
 @dataclass(frozen=True)
-class Row:
+class MethodScores:
     """`coverage` is the share of the training pages that the method ever suggested."""
 
     method: str
@@ -53,7 +55,7 @@ class Evaluation:
     training_sessions: int
     cuts: int
     arrivals: int
-    rows: tuple[Row, ...]
+    rows: tuple[MethodScores, ...]
 
 
 def evaluate_site(settings: Settings, site: Site) -> Evaluation:
@@ -75,20 +77,22 @@ def evaluate(
     rng = np.random.default_rng(0)
     by_time = sessions.by_time()
     split = int(_TRAINING_SHARE * len(sessions))
-    training, tested = sessions[np.sort(by_time[:split])], rng.permutation(by_time[split:])
+    training = sessions[np.sort(by_time[:split])]
+    tested = rng.permutation(by_time[split:])
     cuts = list(islice(cut_visits(sessions, tested, rng), most_cases))
     returns = list(islice(arrivals(sessions, tested), most_cases))
 
     counts = UsageCounts.of(training, int(training.start.max()), settings.half_life)
     data = fresh_training_data(training, counts, structure, settings)
-    model, known = data.model(), np.unique(training.pages)
+    model = data.model()
+    known = set(np.unique(training.pages))
     methods = {
         OURS: _method(Ranker(model, data.weights())),
         "Profiles only": _method(Ranker(model, PROFILE_ONLY_WEIGHTS)),
         **simple_baselines(training, len(structure.pages)),
         **more_methods(training),
     }
-    rows = tuple(_row(name, method, cuts, returns, set(known)) for name, method in methods.items())
+    rows = tuple(_scores_of(name, method, cuts, returns, known) for name, method in methods.items())
     return Evaluation(split, len(cuts), len(returns), rows)
 
 
@@ -96,15 +100,16 @@ def _method(ranker: Ranker) -> Method:
     return lambda case: [found.page for found in ranker.rank(case.visit, TOP, public_only=False)]
 
 
-def _row(
+def _scores_of(
     name: str,
     method: Method,
     cuts: Sequence[HeldOutVisit],
     returns: Sequence[HeldOutVisit],
     known: set[int],
-) -> Row:
-    at_cuts, at_arrivals = list(map(method, cuts)), list(map(method, returns))
-    return Row(
+) -> MethodScores:
+    at_cuts = list(map(method, cuts))
+    at_arrivals = list(map(method, returns))
+    return MethodScores(
         method=name,
         next=_score(map(reciprocal_rank, at_cuts, (case.wanted[0] for case in cuts))),
         rest=_score(map(ndcg, at_cuts, (case.wanted for case in cuts))),
@@ -126,4 +131,4 @@ def _score(outcomes: Iterable[float]) -> Score | None:
     values: Floats = np.fromiter(outcomes, float)
     if len(values) < 2:
         return None
-    return Score(float(values.mean()), float(1.96 * values.std(ddof=1) / np.sqrt(len(values))))
+    return Score(float(values.mean()), float(Z_95 * values.std(ddof=1) / np.sqrt(len(values))))

@@ -16,7 +16,17 @@ MOST_CHARACTERS = 200_000
 _SNIPPET_LENGTH = 220
 _TITLE_LENGTH = 200
 _HEADINGS_LENGTH = 5000
+# A snippet is made from no more than this much of the start of a page.
 _PARAGRAPHS_TRIED = 100
+_PIECES_TRIED = 200
+_LEAD_LENGTH = 2000
+# A paragraph is prose if it is this long, and less than this much of it is links.
+_SHORTEST_PROSE = 30
+_MOST_LINKED = 0.4
+# A wrapper around this much of the page is no menu, though it may happen to have a menu's name.
+_WRAPPER_SHARE = 0.8
+# Four times what the HTML standard allows before the charset is declared.
+_CHARSET_WITHIN_BYTES = 4096
 # libxml2 stops a little deeper than this, unless it is told not to, and then slows with depth.
 _USUAL_DEPTH = 250
 # Twice the depth at which browsers stop nesting.
@@ -68,11 +78,12 @@ class Document:
 def decode(body: bytes, charset: str | None) -> str:
     """With a browser's reading of charset labels. libxml2 would stop at the first stray byte."""
     encoding = webencodings.lookup(charset or _declared_charset(body))
-    return webencodings.decode(body, encoding or "utf-8")[0]
+    text, _ = webencodings.decode(body, encoding or "utf-8")
+    return text
 
 
 def _declared_charset(body: bytes) -> str:
-    declared = _META_CHARSET.search(body[:4096])
+    declared = _META_CHARSET.search(body[:_CHARSET_WITHIN_BYTES])
     encoding = webencodings.lookup(declared[1].decode()) if declared else None
     # A tag that could be read as ASCII is not in UTF-16, whatever it says.
     if encoding is None or encoding.name.startswith("utf-16"):
@@ -114,7 +125,7 @@ def read_html(text: str) -> Document:
 
 def read_text(text: str) -> Content:
     paragraphs = (_tidy(part) for part in re.split(r"\n\s*\n", text[:MOST_CHARACTERS]))
-    return Content(lead=shorten(text[:2000]), text="\n".join(filter(None, paragraphs)))
+    return Content(lead=shorten(text[:_LEAD_LENGTH]), text="\n".join(filter(None, paragraphs)))
 
 
 def shorten(text: str, length: int = _SNIPPET_LENGTH) -> str:
@@ -130,7 +141,8 @@ def _parse(html: bytes) -> tuple[Element, bytes]:
     root = etree.fromstring(html, etree.HTMLParser(**_PARSING)) if html.strip() else None
     if root is None or _depth_at_end(root) < _USUAL_DEPTH:
         return root, b""
-    parser, depth = etree.HTMLPullParser(("start", "end"), huge_tree=True, **_PARSING), 0
+    parser = etree.HTMLPullParser(("start", "end"), huge_tree=True, **_PARSING)
+    depth = 0
     for at in range(0, len(html), _BYTES_AT_ONCE):
         parser.feed(html[at : at + _BYTES_AT_ONCE])
         depth += sum(1 if event == "start" else -1 for event, _ in parser.read_events())
@@ -165,7 +177,7 @@ def _content(root: Element, description: str) -> Content:
     main = _main_part(root)
     headings, prose = _headings(main), _prose(main)
     text = _paragraphs(main)[:MOST_CHARACTERS]
-    lead = shorten(prose or _without_links_and_heading(main) or text[:2000])
+    lead = shorten(prose or _without_links_and_heading(main) or text[:_LEAD_LENGTH])
     return Content(shorten(title, _TITLE_LENGTH), shorten(description), lead, headings, text)
 
 
@@ -178,8 +190,7 @@ def _main_part(root: Element) -> Element:
         if _MENU_NAME.search(f"{tag.get('id', '')} {tag.get('class', '')}")
     )
     lengths = _text_lengths(main)
-    # A wrapper around the whole page may happen to have a menu's name.
-    menus = [tag for tag in named if lengths[tag] < 0.8 * lengths[main]]
+    menus = [tag for tag in named if lengths[tag] < _WRAPPER_SHARE * lengths[main]]
     for tag in [*_MENUS(main), *menus]:  # type: ignore[misc]
         tag.clear(keep_tail=True)
     return main
@@ -211,8 +222,12 @@ def _paragraphs(main: Element) -> str:
     """Line breaks in the source mean nothing, so U+2029 marks the edges of blocks."""
     pieces = []
     for event, tag in etree.iterwalk(main, ("start", "end")):
-        pieces.append("\u2029" if tag.tag in _BLOCKS else "")
-        pieces.append((tag.text if event == "start" else tag is not main and tag.tail) or "")
+        if tag.tag in _BLOCKS:
+            pieces.append("\u2029")
+        if event == "start":
+            pieces.append(tag.text or "")
+        elif tag is not main:
+            pieces.append(tag.tail or "")
     return "\n".join(filter(None, map(_tidy, "".join(pieces).split("\u2029"))))
 
 
@@ -225,7 +240,7 @@ def _prose(main: Element) -> str:
         text = _tidy(_text_of(paragraph))
         lengths = _text_lengths(paragraph)
         linked = sum(lengths[link] for link in paragraph.iter("a"))
-        if len(text) >= 30 and linked < 0.4 * len(text):
+        if len(text) >= _SHORTEST_PROSE and linked < _MOST_LINKED * len(text):
             found = f"{found} {text}"
             if len(found) >= _SNIPPET_LENGTH // 2:
                 break
@@ -236,5 +251,6 @@ def _without_links_and_heading(main: Element) -> str:
     """This removes them from the tree."""
     for tag in list(main.iter("a", "h1")):
         tag.clear(keep_tail=True)
-    text = " ".join(piece for piece in islice(main.itertext(), 200) if re.search(r"\w", piece))
-    return text[:2000].strip()
+    pieces = islice(main.itertext(), _PIECES_TRIED)
+    text = " ".join(piece for piece in pieces if re.search(r"\w", piece))
+    return text[:_LEAD_LENGTH].strip()

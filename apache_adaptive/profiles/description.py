@@ -1,19 +1,24 @@
-"""The paper's tables for each audience: label, cardinality, prefixes and cohesion."""
+"""Each profile's label, size, URL prefixes and cohesion, as in the paper's tables."""
 
 from collections.abc import Callable, Sequence
 from urllib.parse import unquote
 
 import numpy as np
 
-from ..arrays import Sparse, largest
+from ..arrays import Sparse, column_sums, largest
 from ..clustering import separation
 from .fitting import ProfileFit
 from .profile import Prefix, Profile, Profiles
-from .url_tree import UrlTree
+from .url_tree import ROOT, UrlTree
 
 _PREFIXES = 6
 _LEAST_DEGREE = 0.05
-_LABEL_PART = 44
+# A prefix says nothing of its own if this much of it lies under one longer prefix.
+_NEARLY_ALL = 0.999
+# A label has the two most typical titles, if the second is typical enough beside the first.
+_LABEL_CANDIDATES = 12
+_LEAST_TYPICALITY = 0.3
+_LONGEST_LABEL_PART = 44
 
 
 def describe(
@@ -25,10 +30,12 @@ def describe(
     next_id: int,
 ) -> Profiles:
     """`title_of` gives None for a page that a label must not name. Largest profile first."""
-    count, copies = len(fit.ids), fit.per_set()
+    count = len(fit.ids)
+    copies = fit.per_set()
     visits = fit.page_counts(copies)
     apart = separation(fit.space, fit.of_set, count, copies)
-    medoids, inter = fit.medoid_sets, apart.inter
+    medoids = fit.medoid_sets
+    inter = apart.inter
     labels = label_all(visits, names, title_of)
     profiles = tuple(
         Profile(
@@ -60,7 +67,7 @@ def top_prefixes(per_session: Sparse, tree: UrlTree) -> tuple[Prefix, ...]:
     nodes, degrees = under.indices, under.data
     best_child = np.zeros(len(tree.parent))
     np.maximum.at(best_child, tree.parent[nodes], degrees)
-    telling = (best_child[nodes] < degrees * 0.999) | (tree.parent[nodes] == 0)
+    telling = (best_child[nodes] < degrees * _NEARLY_ALL) | (tree.parent[nodes] == ROOT)
     nodes, degrees = nodes[telling], degrees[telling]
     found = [
         Prefix(_spelled(tree.prefixes[nodes[at]], best_child[nodes[at]] > 0), float(degrees[at]))
@@ -76,21 +83,25 @@ def top_prefixes(per_session: Sparse, tree: UrlTree) -> tuple[Prefix, ...]:
 
 
 def _spelled(prefix: str, has_children: bool) -> str:
-    return ("/" if prefix.startswith("?") else "") + prefix + ("/" if has_children else "")
+    if prefix.startswith("?"):
+        prefix = f"/{prefix}"
+    return f"{prefix}/" if has_children else prefix
 
 
 def label_all(
     visits: Sparse, names: Sequence[str], title_of: Callable[[str], str | None]
 ) -> list[str]:
-    """Each audience is named after the pages that it visits most and other audiences least."""
-    overall = np.asarray(visits.sum(axis=0)).ravel()
-    labels: list[str] = []
+    """Each profile is named after the pages that it visits most and other profiles least."""
+    overall = column_sums(visits)
+    labels = []
     for row in visits:
-        typical = row.data**2 / overall[row.indices]
-        ranked = [(names[row.indices[at]], typical[at]) for at in largest(typical, 12)]
-        titled = [(title, score) for name, score in ranked if (title := title_of(name))]
-        parts = [_cut(title) for title, score in titled if score >= 0.3 * titled[0][1]]
-        labels.append(_joined(list(dict.fromkeys(parts))[:2]))
+        typicality = row.data**2 / overall[row.indices]
+        scores: dict[str, float] = {}
+        for at in largest(typicality, _LABEL_CANDIDATES):
+            if title := title_of(names[row.indices[at]]):
+                scores.setdefault(_cut(title), typicality[at])
+        least = _LEAST_TYPICALITY * max(scores.values(), default=0)
+        labels.append(_joined([title for title, score in scores.items() if score >= least]))
     return labels
 
 
@@ -99,14 +110,17 @@ def path_as_title(name: str) -> str:
 
 
 def _cut(title: str) -> str:
-    if title.startswith("/") or len(title) <= _LABEL_PART:
+    if title.startswith("/") or len(title) <= _LONGEST_LABEL_PART:
         return title
-    return title[: _LABEL_PART - 1].rstrip() + "…"
+    return title[: _LONGEST_LABEL_PART - 1].rstrip() + "…"
 
 
-def _joined(parts: list[str]) -> str:
-    """A second path is written without the folder that it shares with the first."""
-    if len(parts) == 2 and parts[0].startswith("/"):
-        folder = parts[0][: parts[0].rindex("/") + 1]
-        parts[1] = (parts[1].removeprefix(folder) if folder != "/" else "") or parts[1]
-    return ", ".join(parts)
+def _joined(titles: list[str]) -> str:
+    """The first two. A second path is written without the folder that it shares with the first."""
+    if len(titles) < 2:
+        return "".join(titles)
+    first, second, *_ = titles
+    folder, _, _ = first.rpartition("/")
+    if folder.startswith("/"):
+        second = second.removeprefix(f"{folder}/") or second
+    return f"{first}, {second}"

@@ -16,9 +16,10 @@ class PathSimilarity:
     def __init__(self, tree: UrlTree) -> None:
         # The root page gets a step of its own, so that it is similar to itself alone.
         at_root = np.flatnonzero(tree.node == ROOT)
-        own_step = (np.ones(len(at_root), np.float32), (at_root, at_root * 0))
+        own_step = (np.ones(len(at_root), np.float32), (at_root, np.full_like(at_root, ROOT)))
         self._steps = tree.ancestors + sparse_matrix(own_step, tree.ancestors.shape)
-        self._node, self._depth = tree.node, tree.depth
+        self._node = tree.node
+        self._depth = tree.depth
         self._depths, rank = np.unique(tree.depth, return_inverse=True)
         features = self._steps.indices * np.int64(len(self._depths))
         features += np.repeat(rank, np.diff(self._steps.indptr))

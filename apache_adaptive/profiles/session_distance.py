@@ -8,8 +8,11 @@ import numpy as np
 from ..arrays import Floats, Ints, Sparse, sparse_matrix
 from ..sessions import Sessions
 
+# The distance from which two sessions are unrelated: 1, but for rounding errors.
+NOTHING_IN_COMMON = 1 - 1e-6
 # The dense intermediates hold about this many numbers.
 _BLOCK = 1 << 23
+_NARROWEST_BLOCK = 16
 
 
 class PageSimilarity(Protocol):
@@ -32,7 +35,7 @@ class SessionSpace:
         distances = np.empty((len(rows), len(columns)), dtype=np.float32)
         pages, sets = _compact(self.sets[rows])
         by_root_size, by_size = _divided(sets, 0.5), _divided(sets, 1)
-        width = max(16, _BLOCK // max(len(rows), 1))
+        width = max(_NARROWEST_BLOCK, _BLOCK // max(len(rows), 1))
         for at in range(0, len(columns), width):
             shared, left, right = self._factors(pages, self.sets[columns[at : at + width]])
             if len(pages) > len(rows):  # A dense row for each page would hardly be reused.

@@ -4,14 +4,14 @@ from ..arrays import Sparse
 from .path_similarity import PathSimilarity
 from .session_distance import PageSimilarity
 from .url_tree import UrlTree
-from .usage_similarity import UsageSimilarity, tree_is_telling
+from .usage_similarity import UsageSimilarity, tree_predicts_usage
 
 
 def choose_similarity(setting: str, tree: UrlTree, covisits: Sparse) -> str:
     """Settles `auto`. covisits: (pages, pages), how often two pages are read together."""
     if setting != "auto":
         return setting
-    return "path" if tree_is_telling(tree, covisits) else "usage"
+    return "path" if tree_predicts_usage(tree, covisits) else "usage"
 
 
 def page_similarity(name: str, tree: UrlTree, covisits: Sparse) -> PageSimilarity:

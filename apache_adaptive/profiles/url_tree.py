@@ -20,7 +20,8 @@ class UrlTree:
 
     def __init__(self, names: Sequence[str]) -> None:
         self.prefixes, parents, own = _number_prefixes(names)
-        self.parent, self.node = np.array(parents, np.int32), np.array(own, np.int32)
+        self.parent = np.array(parents, np.int32)
+        self.node = np.array(own, np.int32)
         is_folder = np.array([name.endswith("/") for name in names], dtype=bool)
         self.folder = np.where(is_folder, self.node, self.parent[self.node])
 
@@ -38,7 +39,9 @@ class UrlTree:
 
 def _number_prefixes(names: Sequence[str]) -> tuple[list[str], list[int], list[int]]:
     """Every prefix, the parent of each, and each page's own."""
-    numbers, parents, own = {"": ROOT}, [ROOT], []
+    numbers = {"": ROOT}
+    parents = [ROOT]
+    own = []
 
     def add_folder(folder: str) -> int:
         parent = ROOT
@@ -52,9 +55,10 @@ def _number_prefixes(names: Sequence[str]) -> tuple[list[str], list[int], list[i
     for name in names:
         path, mark, query = name.partition("?")
         path = path.rstrip("/")
-        folder = path.rpartition("/")[0]
+        folder, _, _ = path.rpartition("/")
         parent = numbers[folder] if folder in numbers else add_folder(folder)
-        own.append(number := numbers.setdefault(path + mark + query, len(parents)))
+        number = numbers.setdefault(path + mark + query, len(parents))
+        own.append(number)
         if number == len(parents):
             parents.append(parent)
     return list(numbers), parents, own

@@ -1,6 +1,7 @@
 """From the store and the latest snapshot to a report. It never mines."""
 
 import time
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
@@ -31,24 +32,27 @@ from .profile_summaries import ReportContext, summarise_profiles
 from .timeline import Timeline, timeline
 
 # Evaluation trains a model of its own; unbounded, it would take longer than mining.
-_MOST_EVALUATED, _MOST_CASES = 30_000, 2000
+_MOST_EVALUATED = 30_000
+_MOST_CASES = 2000
 
 
 def build_report(settings: Settings, site: Site) -> Report:
     with closing(open_store(settings)) as store:
-        corpus, tallies = current_corpus(settings, site, store), store.tallies()
-    sessions, snapshot = corpus.sessions, _latest_snapshot(settings, site)
+        corpus = current_corpus(settings, site, store)
+        tallies = store.tallies()
+    sessions = corpus.sessions
+    snapshot = _latest_snapshot(settings, site)
     visibility = current_visibility(settings, site)
-    structure, names = (
-        structure_of(corpus.pages, site),
-        PageNamer(site, visibility, corpus.pages.names),
-    )
+    structure = structure_of(corpus.pages, site)
+    names = PageNamer(site, visibility, corpus.pages.names)
     profiles, over_time = _profiles(visibility, site, corpus, structure, snapshot, names)
-    visitors, sample = count_visitors(sessions.visitor), _recent_visitors(sessions)
+    visitors = count_visitors(sessions.visitor)
+    sample = _recent_visitors(sessions)
     evaluation = None
     if len(sample) >= LEAST_SESSIONS:
         evaluation = evaluate(sample, structure, site.mining, _MOST_CASES)
     has_dates = visitors >= names.least
+    skipped = {why: lines for why, lines in tallies.items() if why != Outcome.PAGE_VIEW}
     return Report(
         site=site.name,
         made=time.time(),
@@ -64,9 +68,7 @@ def build_report(settings: Settings, site: Site) -> Report:
         timeline=over_time,
         filtered=Filtered(
             lines_read=sum(tallies.values()),
-            lines=_largest_first(
-                {why: n for why, n in tallies.items() if why != Outcome.PAGE_VIEW}
-            ),
+            lines=_largest_first(skipped),
             sessions=_largest_first(corpus.removed),
         ),
         evaluation=evaluation,
@@ -104,10 +106,13 @@ def _profiles(
 def _crawled_links(visibility: Visibility) -> HasLink:
     if visibility.snapshot is None:
         return lambda _source, _target: False
-    links, at = link_matrix(visibility.snapshot), visibility.pages.position
-    return lambda source, target: (
-        source in at and target in at and bool(links[at[source], at[target]])
-    )
+    links = link_matrix(visibility.snapshot)
+    at = visibility.pages.position
+
+    def has_link(source: str, target: str) -> bool:
+        return source in at and target in at and bool(links[at[source], at[target]])
+
+    return has_link
 
 
 def _recent_visitors(sessions: Sessions) -> Sessions:
@@ -128,4 +133,4 @@ def _date(moment: int) -> int:
 
 
 def _largest_first(counts: Mapping[str, int]) -> dict[str, int]:
-    return {name: n for name, n in sorted(counts.items(), key=lambda item: -item[1]) if n > 0}
+    return {name: count for name, count in Counter(counts).most_common() if count > 0}

@@ -32,7 +32,8 @@ class ReportCache:
     """Files are named STAMP.html, .json, .csv or .failed, by a stamp of their inputs."""
 
     def __init__(self, settings: Settings, site: Site, store: Store) -> None:
-        self._settings, self._site = settings, site
+        self._settings = settings
+        self._site = site
         folder = settings.site_dir(site.name)
         self._folder = folder / "report"
         snapshots = UsageSnapshots(folder).stamp(), SiteSnapshots(folder).stamp()

@@ -6,17 +6,26 @@ from itertools import accumulate
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import TINY, Floats
 from .contents import ProfileSummary
 from .timeline import Timeline
 
 # So many profiles get a colour of their own; more could not be told apart.
 COLOURED = 7
 MAP_SIZE = 400
+SPARKLINE_HEIGHT = 20
 
+# The share of the map that the circles cover.
 _MAP_COVER = 0.3
-_LEAST_RADIUS, _MOST_RADIUS, _GAP = 11.0, 80.0, 3.0
+# These lengths are in the map's own units, and were chosen by eye.
+_LEAST_RADIUS = 11.0
+_MOST_RADIUS = 80.0
+_GAP = 3.0
+_DIGIT_WIDTH = 8.0
+_LABEL_MARGIN = 2.0
+_FARTHEST_APART = 0.3 * MAP_SIZE
 _ROUNDS = 300
+_ROUND_NUMBERS = (2, 4, 6, 10, 12, 16, 20, 30, 40, 50, 60, 80, 100)
 
 
 @dataclass(frozen=True)
@@ -38,12 +47,13 @@ def profile_map(profiles: Sequence[ProfileSummary]) -> Map:
     radii = MAP_SIZE * np.sqrt(_MAP_COVER / np.pi * sizes / sizes.sum())
     digits = np.array([len(str(profile.id)) for profile in profiles])
     radii = np.maximum(radii * min(1, _MOST_RADIUS / radii.max()), _LEAST_RADIUS)
-    radii = np.maximum(radii, 4.0 * digits + 2)
+    radii = np.maximum(radii, digits * _DIGIT_WIDTH / 2 + _LABEL_MARGIN)
     touching = radii[:, None] + radii + _GAP
     np.fill_diagonal(touching, 0)
     unlikeness = _unlikeness(np.array([profile.distances for profile in profiles]))
-    places = _separated(_scaled(touching + 0.3 * MAP_SIZE * unlikeness), touching)
-    low, high = (places - radii[:, None]).min(axis=0), (places + radii[:, None]).max(axis=0)
+    places = _separated(_scaled(touching + _FARTHEST_APART * unlikeness), touching)
+    low = (places - radii[:, None]).min(axis=0)
+    high = (places + radii[:, None]).max(axis=0)
     size = np.maximum(high - low + 2 * _GAP, (MAP_SIZE, 0))
     left, top, width, height = np.append((low + high - size) / 2, size).round(1).tolist()
     rows = np.column_stack([places, radii]).round(1).tolist()
@@ -54,7 +64,7 @@ def _unlikeness(between: Floats) -> Floats:
     """From 0 to 1: the distance between two profiles, less their own spread."""
     spread = np.diagonal(between)
     excess = ((between + between.T - spread[:, None] - spread) / 2).clip(min=0)
-    return excess / max(excess.max(), 1e-9)
+    return excess / max(excess.max(), TINY)
 
 
 def _scaled(wanted: Floats) -> Floats:
@@ -79,13 +89,14 @@ def _separated(places: Floats, touching: Floats) -> Floats:
         directions, lengths = _offsets(places)
         places = places + ((touching - lengths).clip(min=0)[..., None] * directions).sum(axis=1) / 2
     # Whatever overlap is left goes by spreading the whole map.
-    return places * max(1, (touching / _offsets(places)[1]).max())
+    _, lengths = _offsets(places)
+    return places * max(1, (touching / lengths).max())
 
 
 def _offsets(places: Floats) -> tuple[Floats, Floats]:
     """Unit vectors (c, c, 2) from each column's place to each row's, and the distances (c, c)."""
     offsets = places[:, None] - places
-    lengths = np.linalg.norm(offsets, axis=2).clip(min=1e-9)
+    lengths = np.linalg.norm(offsets, axis=2).clip(min=TINY)
     return offsets / lengths[..., None], lengths
 
 
@@ -111,9 +122,7 @@ def stacked(timeline: Timeline) -> Stack:
 def _round_above(value: int) -> int:
     """A round number whose half is whole."""
     unit = 10 ** max(0, len(str(value)) - 2)
-    return next(
-        n * unit for n in (2, 4, 6, 10, 12, 16, 20, 30, 40, 50, 60, 80, 100) if n * unit >= value
-    )
+    return next(number * unit for number in _ROUND_NUMBERS if number * unit >= value)
 
 
 def ticks(periods: int) -> list[int]:
@@ -123,7 +132,9 @@ def ticks(periods: int) -> list[int]:
 
 
 def sparkline(counts: Sequence[int], totals: Sequence[int]) -> str:
-    """The SVG path of a profile's share of each period, in a box len(counts) wide and 20 high."""
+    """The SVG path of a profile's share of each period, in a box len(counts) wide."""
     shares = np.divide(counts, np.maximum(totals, 1))
-    heights = (20 * shares / max(shares.max(), 1e-9)).round().astype(int)
-    return "M0 20" + "".join(f"V{20 - height}h1" for height in heights) + "V20z"
+    bottom = SPARKLINE_HEIGHT
+    heights = (bottom * shares / max(shares.max(), TINY)).round().astype(int)
+    steps = "".join(f"V{bottom - height}h1" for height in heights)
+    return f"M0 {bottom}{steps}V{bottom}z"

@@ -7,16 +7,17 @@ from math import hypot, sqrt
 import numpy as np
 
 from ..arrays import Ints
+from ..evaluation.replay import Z_95
 from ..sessions import Events
 from ..store import event_kinds
 from ..units import DAY_US
 
-_Z = 1.96
 # Below these, an interval that happens to leave out zero is not believed.
-_LEAST_VISITORS, _LEAST_CLICKERS = 100, 20
+_LEAST_VISITORS = 100
+_LEAST_CLICKERS = 20
 
 
-class Verdict(StrEnum):
+class ClickComparison(StrEnum):
     NOT_SHOWN = "not shown"
     NO_HOLDOUT = "no holdout"
     TOO_EARLY = "too early to tell"
@@ -46,7 +47,7 @@ class Arm:
 class Clicks:
     """An arm with too few visitors to be shown is None. `gain` is personal minus holdout."""
 
-    verdict: Verdict
+    verdict: ClickComparison
     personal: Arm | None
     holdout: Arm | None
     gain: Estimate | None
@@ -57,7 +58,10 @@ def count_clicks(events: Events, has_holdout: bool, least: int) -> Clicks:
     held_days = events.time[events.kind == event_kinds.SHOWN_HOLDOUT] // DAY_US
     if len(held_days):  # Both arms must have had the same time in which to click.
         day = events.time // DAY_US
-        events = events[(day >= held_days.min()) & (has_holdout | (day <= held_days.max()))]
+        is_comparable = day >= held_days.min()
+        if not has_holdout:
+            is_comparable &= day <= held_days.max()
+        events = events[is_comparable]
 
     def visitors(kind: int) -> Ints:
         return np.unique(events.visitor[events.kind == kind])
@@ -69,8 +73,13 @@ def count_clicks(events: Events, has_holdout: bool, least: int) -> Clicks:
     if personal and holdout:
         gain = _difference(personal.rate, holdout.rate)
         return Clicks(_verdict(personal, holdout, gain), personal, holdout, gain)
-    verdict = Verdict.TOO_EARLY if has_holdout or len(held) else Verdict.NO_HOLDOUT
-    return Clicks(verdict if len(events) else Verdict.NOT_SHOWN, personal, holdout, None)
+    if not len(events):
+        verdict = ClickComparison.NOT_SHOWN
+    elif has_holdout or len(held):
+        verdict = ClickComparison.TOO_EARLY
+    else:
+        verdict = ClickComparison.NO_HOLDOUT
+    return Clicks(verdict, personal, holdout, None)
 
 
 def _arm(shown: Ints, clickers: Ints, least: int) -> Arm | None:
@@ -82,9 +91,11 @@ def _arm(shown: Ints, clickers: Ints, least: int) -> Arm | None:
 
 def _wilson(hits: int, trials: int) -> Estimate:
     """(k + z²/2 ± z·√(k(n − k)/n + z²/4)) / (n + z²), which holds up near 0 and for small n."""
-    middle, total = hits + _Z**2 / 2, trials + _Z**2
-    spread = _Z * sqrt(hits * (trials - hits) / trials + _Z**2 / 4)
-    low, high = max(0.0, (middle - spread) / total), min(1.0, (middle + spread) / total)
+    middle = hits + Z_95**2 / 2
+    total = trials + Z_95**2
+    spread = Z_95 * sqrt(hits * (trials - hits) / trials + Z_95**2 / 4)
+    low = max(0.0, (middle - spread) / total)
+    high = min(1.0, (middle + spread) / total)
     return Estimate(hits / trials, low, high)
 
 
@@ -96,11 +107,11 @@ def _difference(first: Estimate, second: Estimate) -> Estimate:
     return Estimate(value, value - below, value + above)
 
 
-def _verdict(personal: Arm, holdout: Arm, gain: Estimate) -> Verdict:
+def _verdict(personal: Arm, holdout: Arm, gain: Estimate) -> ClickComparison:
     has_enough = (
         min(personal.visitors, holdout.visitors) >= _LEAST_VISITORS
         and personal.clicked + holdout.clicked >= _LEAST_CLICKERS
     )
     if not has_enough or gain.low <= 0 <= gain.high:
-        return Verdict.TOO_EARLY
-    return Verdict.BETTER if gain.value > 0 else Verdict.WORSE
+        return ClickComparison.TOO_EARLY
+    return ClickComparison.BETTER if gain.value > 0 else ClickComparison.WORSE

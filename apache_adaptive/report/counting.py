@@ -8,7 +8,7 @@ from ..arrays import Flags, Ints, run_starts
 
 
 @dataclass(frozen=True)
-class Tally:
+class KeyCounts:
     """For each different key, in order: how often it occurs, and for how many visitors."""
 
     keys: Ints
@@ -16,7 +16,7 @@ class Tally:
     visitors: Ints
 
     @classmethod
-    def of(cls, keys: Ints, visitor: Ints) -> "Tally":
+    def of(cls, keys: Ints, visitor: Ints) -> "KeyCounts":
         """A visitor's entries must be next to each other, as they are in `Sessions`."""
         order = np.argsort(keys, kind="stable")
         keys = keys[order]
@@ -24,10 +24,10 @@ class Tally:
         is_new = run_starts(keys, visitor[order]).astype(np.int64)
         return cls(keys[first], np.diff(first, append=len(keys)), np.add.reduceat(is_new, first))
 
-    def __getitem__(self, rows: Ints | Flags) -> "Tally":
-        return Tally(self.keys[rows], self.counts[rows], self.visitors[rows])
+    def __getitem__(self, rows: Ints | Flags) -> "KeyCounts":
+        return KeyCounts(self.keys[rows], self.counts[rows], self.visitors[rows])
 
-    def shared_by(self, visitors: int) -> "Tally":
+    def shared_by(self, visitors: int) -> "KeyCounts":
         return self[self.visitors >= visitors]
 
 

@@ -6,22 +6,32 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from typing import NamedTuple
 
 from ..config import UNNAMED_SITE
+from ..evaluation.baselines import MOST_POPULAR
 from ..evaluation.replay import LEAST_SESSIONS, OURS
 from . import charts
-from .contents import PageShare, ProfileSummary, Report
+from .clicks import ClickComparison
+from .contents import MissingLink, PageShare, ProfileSummary, Report
+from .page_names import Naming
 from .templating import render_template
+from .timeline import Direction
 
 # A spreadsheet may also start a cell after a semicolon or a tab, whatever the quotes say.
 _FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[-=+@＝＋－＠])")
 _MOST_LINKS = 10
 
 
+class _ProfileLink(NamedTuple):
+    profile: ProfileSummary
+    link: MissingLink
+
+
 def as_html(report: Report, downloads: bool = False) -> str:
     """One page that needs no other file. `downloads` adds links to the live view's exports."""
-    links = [(each, link) for each in report.profiles for link in each.missing_links]
-    links.sort(key=lambda pair: -pair[1].visitors)
+    links = [_ProfileLink(each, link) for each in report.profiles for link in each.missing_links]
+    links.sort(key=lambda each: -each.link.visitors)
     return render_template(
         "report.html",
         report=report,
@@ -30,8 +40,11 @@ def as_html(report: Report, downloads: bool = False) -> str:
         downloads=downloads,
         charts=charts,
         our_method=OURS,
-        popular_method="Most popular",
+        popular_method=MOST_POPULAR,
         least_sessions=LEAST_SESSIONS,
+        ClickComparison=ClickComparison,
+        Direction=Direction,
+        Naming=Naming,
     )
 
 

@@ -11,12 +11,19 @@ from ..clustering.fuzzy import trim_level
 from ..config import Site
 from ..mining.corpus import Corpus
 from ..profiles.fitting import medoid_sets
-from ..profiles.session_distance import DistinctSets, PageSimilarity, SessionSpace, fingerprints
+from ..profiles.session_distance import (
+    NOTHING_IN_COMMON,
+    DistinctSets,
+    PageSimilarity,
+    SessionSpace,
+    fingerprints,
+)
 from ..profiles.similarity_choice import page_similarity
 from ..ranking.site_structure import SiteStructure
 from ..snapshots.usage import UsageManifest
-from .counting import Tally
+from .counting import KeyCounts
 
+# Sessions placed at a time, which bounds the memory.
 _BLOCK = 1 << 16
 
 
@@ -47,14 +54,15 @@ def place_sessions(
     similarity = page_similarity(manifest.profiles.similarity, structure.tree, covisits)
     of_set = _nearest(distinct, medoids[known], similarity, manifest, site)
 
-    sizes = Tally.of(of_set[distinct.of_session].astype(np.int16), corpus.sessions.visitor)
+    sizes = KeyCounts.of(of_set[distinct.of_session].astype(np.int16), corpus.sessions.visitor)
     sizes = sizes[sizes.keys >= 0].shared_by(site.pages.min_visitors)
     shown = sizes.keys[np.argsort(-sizes.counts, kind="stable")]
     if not len(shown):
         return None
     place = np.full(len(known) + 1, -1)
     place[shown] = np.arange(len(shown))
-    of_set, copies = place[of_set], np.bincount(distinct.of_session).astype(np.float64)
+    of_set = place[of_set]
+    copies = np.bincount(distinct.of_session).astype(np.float64)
     return Membership(
         ids=np.array([profile.id for profile in manifest.profiles.profiles])[known][shown],
         of_session=of_set[distinct.of_session],
@@ -73,14 +81,17 @@ def _nearest(
     count = distinct.sets.shape[0]
     space = SessionSpace(sparse.vstack([distinct.sets, medoids], "csr"), similarity)
     columns = np.arange(count, len(space))
-    parts = []
+    nearest = np.empty(count, np.int64)
+    costs = np.empty(count, np.float32)
     for at in range(0, count, _BLOCK):
-        distances = space.between(np.arange(at, min(at + _BLOCK, count)), columns)
-        cost = least = distances.min(axis=1)
+        rows = np.arange(at, min(at + _BLOCK, count))
+        distances = space.between(rows, columns)
+        least = distances.min(axis=1)
+        nearest[rows] = np.where(least < NOTHING_IN_COMMON, distances.argmin(axis=1), -1)
         if site.mining.algorithm == "fcmdd":
-            cost = harmonic_distances(distances, site.mining.fuzzifier)
-        parts.append((np.where(least < 1 - 1e-6, distances.argmin(axis=1), -1), cost))
-    nearest, costs = map(np.concatenate, zip(*parts, strict=True))
+            costs[rows] = harmonic_distances(distances, site.mining.fuzzifier)
+        else:
+            costs[rows] = least
     set_aside = manifest.profiles.unassigned / max(manifest.sessions, 1)
     level = trim_level(costs, np.bincount(distinct.of_session).astype(np.float64), set_aside)
     return np.where(costs <= level, nearest, -1)

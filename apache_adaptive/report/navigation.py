@@ -3,16 +3,17 @@
 The sessions given here have no reloads, so each step from one view to the next is a click.
 """
 
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Ints, largest
 from ..sessions import Sessions
+from ..sessions.vocabulary import PAGE_BITS, PAGE_MASK
 from .contents import MissingLink, TypicalPath
-from .counting import Tally, count_visitors
-from .page_names import PageNamer
+from .counting import KeyCounts, count_visitors
+from .page_names import Page, PageNamer
 
 HasLink = Callable[[str, str], bool]
 
@@ -23,34 +24,50 @@ _SEVERAL_CLICKS = 3
 # If more than this share of the visitors went straight there, a link must exist.
 _MOST_DIRECT = 0.1
 # The least share of a profile's visitors for a path to be typical, and for a detour to matter.
-_TYPICAL, _COMMON = 0.05, 0.01
+_TYPICAL = 0.05
+_COMMON = 0.01
 _LINKS_PER_PROFILE = 3
+_DETOURS_EXAMINED = 30
+
+
+class _Extension(NamedTuple):
+    """A path with one more page. `starts` are the views at which visitors began it."""
+
+    visitors: int
+    path: list[int]
+    starts: Ints
 
 
 def typical_path(sessions: Sessions, names: PageNamer) -> TypicalPath | None:
     """The most common step, extended at either end. Never one person's own path."""
-    least, session = _least(sessions, names, _TYPICAL), sessions.session_of_view
-    pages, visitor = sessions.pages.astype(np.int64), sessions.visitor[session]
+    least = _least(sessions, names, _TYPICAL)
+    session = sessions.session_of_view
+    pages = sessions.pages.astype(np.int64)
+    visitor = sessions.visitor[session]
     named = names.allowed[pages]
-    places: Ints = np.flatnonzero((session[:-1] == session[1:]) & named[:-1] & named[1:])
-    steps = pages[places] << 32 | pages[places + 1]
-    step, visitors = _most_common(steps, visitor[places])
+    starts: Ints = np.flatnonzero((session[:-1] == session[1:]) & named[:-1] & named[1:])
+    steps = pages[starts] << PAGE_BITS | pages[starts + 1]
+    step, visitors = _most_common(steps, visitor[starts])
     if visitors < least:
         return None
-    places, path = places[steps == step], [step >> 32, step & 0xFFFFFFFF]
+    starts = starts[steps == step]
+    path = [step >> PAGE_BITS, step & PAGE_MASK]
 
-    def extension(offset: int) -> tuple[int, int, int, Ints]:
-        near = (places + offset).clip(0, len(pages) - 1)
-        usable = (session[near] == session[places]) & named[near] & ~np.isin(pages[near], path)
+    def extended(offset: int) -> _Extension:
+        """With the commonest page at `offset` from the path's start."""
+        near = (starts + offset).clip(0, len(pages) - 1)
+        usable = (session[near] == session[starts]) & named[near] & ~np.isin(pages[near], path)
         page, count = _most_common(pages[near[usable]], visitor[near[usable]])
-        return count, offset, page, places[usable & (pages[near] == page)]
+        taken = starts[usable & (pages[near] == page)]
+        if offset < 0:
+            return _Extension(count, [page, *path], taken - 1)
+        return _Extension(count, [*path, page], taken)
 
     while len(path) < _LONGEST_PATH:
-        count, offset, page, taken = max(extension(-1), extension(len(path)))
-        if count < max(least, _FOLLOWING * visitors):
+        best = max(extended(len(path)), extended(-1), key=lambda each: each.visitors)
+        if best.visitors < max(least, _FOLLOWING * visitors):
             break
-        path, places = ([page, *path], taken - 1) if offset < 0 else ([*path, page], taken)
-        visitors = count
+        visitors, path, starts = best
     return TypicalPath(tuple(map(names.page, path)), visitors)
 
 
@@ -59,23 +76,29 @@ def missing_links(
 ) -> tuple[MissingLink, ...]:
     """firsts: the views, in order, that are a session's first of their page."""
     session = sessions.session_of_view[firsts]
-    entry, visitor = sessions.bounds[session], sessions.visitor[session]
-    source, target = sessions.pages[entry].astype(np.int64), sessions.pages[firsts]
-    pair, clicks = source << 32 | target, firsts - entry
-    far = (clicks >= _SEVERAL_CLICKS) & names.allowed[source] & names.allowed[target]
-    detours = Tally.of(pair[far], visitor[far]).shared_by(_least(sessions, names, _COMMON))
+    entry = sessions.bounds[session]
+    visitor = sessions.visitor[session]
+    sources = sessions.pages[entry].astype(np.int64)
+    targets = sessions.pages[firsts]
+    pairs = sources << PAGE_BITS | targets
+    clicks = firsts - entry
+    far = (clicks >= _SEVERAL_CLICKS) & names.allowed[sources] & names.allowed[targets]
+    detours = KeyCounts.of(pairs[far], visitor[far]).shared_by(_least(sessions, names, _COMMON))
+    commonest = detours[largest(detours.visitors.astype(float), _DETOURS_EXAMINED)]
 
-    def links() -> Iterator[MissingLink]:
-        targets = set()
-        for at in largest(detours.visitors.astype(float), 10 * _LINKS_PER_PROFILE):
-            key, visitors = int(detours.keys[at]), int(detours.visitors[at])
-            start, end, theirs = names.page(key >> 32), names.page(key & 0xFFFFFFFF), pair == key
-            is_direct = count_visitors(visitor[theirs & (clicks == 1)]) > _MOST_DIRECT * visitors
-            if not (end in targets or is_direct or has_link(start.path, end.path)):
-                targets.add(end)
-                yield MissingLink(start, end, visitors, float(clicks[theirs & far].mean()))
-
-    return tuple(islice(links(), _LINKS_PER_PROFILE))
+    by_target: dict[Page, MissingLink] = {}
+    for pair, visitors in zip(commonest.keys.tolist(), commonest.visitors.tolist(), strict=True):
+        source = names.page(pair >> PAGE_BITS)
+        target = names.page(pair & PAGE_MASK)
+        theirs = pairs == pair
+        is_direct = count_visitors(visitor[theirs & (clicks == 1)]) > _MOST_DIRECT * visitors
+        if target in by_target or is_direct or has_link(source.path, target.path):
+            continue
+        mean_clicks = float(clicks[theirs & far].mean())
+        by_target[target] = MissingLink(source, target, visitors, mean_clicks)
+        if len(by_target) == _LINKS_PER_PROFILE:
+            break
+    return tuple(by_target.values())
 
 
 def _least(sessions: Sessions, names: PageNamer, share: float) -> int:
@@ -86,6 +109,6 @@ def _most_common(keys: Ints, visitor: Ints) -> tuple[int, int]:
     """The key with the most visitors, and their number."""
     if not len(keys):
         return -1, 0
-    tally = Tally.of(keys, visitor)
+    tally = KeyCounts.of(keys, visitor)
     best = tally.visitors.argmax()
     return int(tally.keys[best]), int(tally.visitors[best])

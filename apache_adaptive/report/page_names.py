@@ -28,8 +28,10 @@ class PageNamer:
     """`allowed` is (pages,). A page is named only in a figure that `least` visitors share."""
 
     def __init__(self, site: Site, visibility: Visibility, paths: Sequence[str]) -> None:
-        self.least, self.paths = site.pages.min_visitors, paths
-        self.naming, self._visibility = _naming(site, visibility), visibility
+        self.least = site.pages.min_visitors
+        self.paths = paths
+        self.naming = _naming(site, visibility)
+        self._visibility = visibility
         self.allowed: Flags = np.ones(len(paths), dtype=bool)
         if self.naming is not Naming.UNCHECKED_PATHS:
             self.allowed[:] = [visibility.shows(path) for path in paths]

@@ -6,19 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Ints, Sparse, bounds_of, largest, run_starts
+from ..arrays import Ints, Sparse, bounds_of, largest
 from ..profiles.description import label_all, top_prefixes
 from ..profiles.url_tree import UrlTree
 from ..sessions import Sessions
 from ..units import SECOND_US
 from .contents import PageShare, ProfileSummary
-from .counting import Tally, count_visitors
+from .counting import KeyCounts, count_visitors
 from .membership import Membership
 from .navigation import HasLink, missing_links, typical_path
 from .page_names import PageNamer
 from .timeline import trend
 
-_TOP_PAGES, _ENTRY_AND_EXIT_PAGES = 6, 3
+_TOP_PAGES = 6
+_ENTRY_AND_EXIT_PAGES = 3
 
 
 @dataclass(frozen=True)
@@ -36,19 +37,18 @@ class _Members:
     """One profile's sessions, without reloads. `seen` tallies the pages that may be named."""
 
     def __init__(self, sessions: Sessions, names: PageNamer) -> None:
-        self._names, self.views = names, len(sessions.pages)
-        own = self.sessions = sessions.keeping(run_starts(sessions.session_of_view, sessions.pages))
-        self.firsts = np.sort(
-            np.unique(own.session_of_view << 32 | own.pages, return_index=True)[1]
-        )
+        self._names = names
+        self.views = len(sessions.pages)
+        self.sessions = sessions.without_reloads()
+        self.firsts = self.sessions.first_views()
         self.seen = self.pages_at(self.firsts)
 
-    def pages_at(self, views: Ints) -> Tally:
+    def pages_at(self, views: Ints) -> KeyCounts:
         own = self.sessions
-        tally = Tally.of(own.pages[views], own.visitor[own.session_of_view[views]])
+        tally = KeyCounts.of(own.pages[views], own.visitor[own.session_of_view[views]])
         return tally[self._names.allowed[tally.keys]].shared_by(self._names.least)
 
-    def top(self, pages: Tally, count: int) -> tuple[PageShare, ...]:
+    def top(self, pages: KeyCounts, count: int) -> tuple[PageShare, ...]:
         best = pages[largest(pages.counts.astype(float), count)]
         return tuple(
             PageShare(self._names.page(page), sessions, sessions / len(self.sessions))
@@ -59,18 +59,21 @@ class _Members:
 def summarise_profiles(
     sessions: Sessions, membership: Membership, context: ReportContext
 ) -> tuple[ProfileSummary, ...]:
-    names, apart = context.names, membership.apart
+    names = context.names
+    apart = membership.apart
     groups = [
         _Members(sessions[np.flatnonzero(membership.of_session == at)], names)
         for at in range(len(membership.ids))
     ]
     visits = _as_rows([members.seen for members in groups], len(names.paths))
-    labels, inter = label_all(visits, names.paths, names.title_of), apart.inter
+    labels = label_all(visits, names.paths, names.title_of)
+    inter = apart.inter
     later = int((sessions.start / SECOND_US > context.halfway).sum())
     halves = (len(sessions) - later, later)
 
     def summary(at: int, members: _Members) -> ProfileSummary:
-        own, number = members.sessions, int(membership.ids[at])
+        own = members.sessions
+        number = int(membership.ids[at])
         return ProfileSummary(
             id=number,
             label=context.given.get(number) or labels[at] or f"Profile {number}",
@@ -94,7 +97,7 @@ def summarise_profiles(
     return tuple(summary(at, members) for at, members in enumerate(groups))
 
 
-def _as_rows(tallies: list[Tally], page_count: int) -> Sparse:
+def _as_rows(tallies: list[KeyCounts], page_count: int) -> Sparse:
     counts = np.concatenate([tally.counts for tally in tallies]).astype(np.float64)
     pages = np.concatenate([tally.keys for tally in tallies])
     bounds = bounds_of(np.array([len(tally.keys) for tally in tallies]))

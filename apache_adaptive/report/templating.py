@@ -25,13 +25,15 @@ def _templates() -> Environment:
 
 
 def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def _percent(share: float) -> str:
     if 0 < share < 0.001:
         return "<0.1%"
-    return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"
+    if 0 < round(share, 3) < 0.1:
+        return f"{share:.1%}"
+    return f"{share:.0%}"
 
 
 def _date(seconds: float, pattern: str = "%-d %B %Y") -> str:

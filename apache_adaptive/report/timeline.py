@@ -1,20 +1,28 @@
 """Profiles over time."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from math import ceil, sqrt
 
 import numpy as np
 
 from ..arrays import Ints
 from ..sessions import Sessions
-from ..units import DAY, HOUR, SECOND_US
-from .counting import Tally, count_visitors
+from ..units import DAY, HOUR, SECOND_US, WEEK
+from .counting import KeyCounts, count_visitors
 
-_MOST_PERIODS = 92
-_LEAST_FOR_HOURS = 200
+_MOST_PERIODS = 92  # Three months, by the day.
+_LEAST_SESSIONS_FOR_HOURS = 200
 # A change counts if it is this many standard errors, as many profiles are tested at once,
 # and also this large a part of the share.
-_LEAST_ERRORS, _LEAST_CHANGE = 3.0, 0.15
+_LEAST_ERRORS = 3.0
+_LEAST_CHANGE = 0.15
+
+
+class Direction(StrEnum):
+    RISING = "rising"
+    FALLING = "falling"
+    STEADY = "steady"
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,7 @@ class Timeline:
 class Trend:
     """A profile's share of the earlier and of the later half of the sessions."""
 
-    direction: str
+    direction: Direction
     before: float
     after: float
 
@@ -47,8 +55,9 @@ def timeline(sessions: Sessions, profile: Ints, count: int, least: int) -> Timel
     step = _step(int(seconds.max() - seconds.min()), len(sessions))
     start = int(seconds.min()) // min(step, DAY) * min(step, DAY)
     period = (seconds - start) // step
-    totals, inside = np.bincount(period), profile >= 0
-    cells = Tally.of((profile * len(totals) + period)[inside], sessions.visitor[inside])
+    totals = np.bincount(period)
+    inside = profile >= 0
+    cells = KeyCounts.of((profile * len(totals) + period)[inside], sessions.visitor[inside])
     cells = cells.shared_by(least)
     table = np.zeros((count, len(totals)), dtype=np.int64)
     table.flat[cells.keys] = cells.counts
@@ -57,9 +66,11 @@ def timeline(sessions: Sessions, profile: Ints, count: int, least: int) -> Timel
 
 
 def _step(span: int, sessions: int) -> int:
-    if span <= 2 * DAY and sessions >= _LEAST_FOR_HOURS:
+    if span <= 2 * DAY and sessions >= _LEAST_SESSIONS_FOR_HOURS:
         return HOUR
-    return DAY if span <= _MOST_PERIODS * DAY else 7 * DAY * ceil(span / (7 * DAY * _MOST_PERIODS))
+    if span <= _MOST_PERIODS * DAY:
+        return DAY
+    return WEEK * ceil(span / (WEEK * _MOST_PERIODS))
 
 
 def trend(own: Sessions, halfway: int, halves: tuple[int, int], least: int) -> Trend | None:
@@ -68,15 +79,19 @@ def trend(own: Sessions, halfway: int, halves: tuple[int, int], least: int) -> T
     None if either half would show fewer than `least` visitors.
     """
     is_later = own.start / SECOND_US > halfway
-    earlier, later = (count_visitors(own.visitor[half]) for half in (~is_later, is_later))
+    earlier = count_visitors(own.visitor[~is_later])
+    later = count_visitors(own.visitor[is_later])
     if 0 < earlier < least or 0 < later < least or not all(halves):
         return None
-    before, after = int((~is_later).sum()) / halves[0], int(is_later.sum()) / halves[1]
+    site_before, site_after = halves
+    before = int((~is_later).sum()) / site_before
+    after = int(is_later.sum()) / site_after
     # The test is on visitors, so that one keen reader is not a trend.
-    visitors, chance = earlier + later, halves[1] / sum(halves)
+    visitors = earlier + later
+    chance = site_after / (site_before + site_after)
     errors = (later - visitors * chance) / sqrt(visitors * chance * (1 - chance))
     if errors >= _LEAST_ERRORS and after >= (1 + _LEAST_CHANGE) * before:
-        return Trend("rising", before, after)
+        return Trend(Direction.RISING, before, after)
     if errors <= -_LEAST_ERRORS and after <= (1 - _LEAST_CHANGE) * before:
-        return Trend("falling", before, after)
-    return Trend("steady", before, after)
+        return Trend(Direction.FALLING, before, after)
+    return Trend(Direction.STEADY, before, after)

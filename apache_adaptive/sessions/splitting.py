@@ -105,8 +105,11 @@ def split_sessions(events: Events, owner: Ints, timeout: int) -> tuple[Sessions,
     """
     rows = np.flatnonzero(events.kind <= event_kinds.ROBOTS_TXT)
     rows = rows[_by_owner_and_time(owner[rows], events.time[rows])]
-    rows = rows[~_echoes_of_logged_views(events, owner, rows, timeout)]
-    owner, time, page, kind = owner[rows], events.time[rows], events.page[rows], events.kind[rows]
+    rows = rows[~_already_logged(events, owner, rows, timeout)]
+    owner = owner[rows]
+    time = events.time[rows]
+    page = events.page[rows]
+    kind = events.kind[rows]
     is_view = kind <= event_kinds.LAST_VIEW_KIND
     removed, is_robot = robot_rules(owner, time, page, kind, _starts(owner, time, timeout))
     kept = is_view & ~is_robot
@@ -138,13 +141,13 @@ def _starts(owner: Ints, time: Ints, timeout: int) -> Flags:
     return starts
 
 
-def _echoes_of_logged_views(events: Events, owner: Ints, rows: Ints, timeout: int) -> Flags:
-    """An echo counts only if the session has no earlier view of that page."""
-    is_echo = events.kind[rows] == event_kinds.VIEW_IF_FIRST
-    if not is_echo.any():
-        return is_echo
+def _already_logged(events: Events, owner: Ints, rows: Ints, timeout: int) -> Flags:
+    """A view that the widget reports counts only if the session has no earlier view of the page."""
+    is_repeat = events.kind[rows] == event_kinds.VIEW_IF_FIRST
+    if not is_repeat.any():
+        return is_repeat
     session = np.cumsum(_starts(owner[rows], events.time[rows], timeout))
     views = np.flatnonzero(events.kind[rows] <= event_kinds.LAST_VIEW_KIND)
-    first = np.unique(session[views] << 32 | events.page[rows[views]], return_index=True)[1]
-    is_echo[views[first]] = False
-    return is_echo
+    _, first = np.unique(session[views] << PAGE_BITS | events.page[rows[views]], return_index=True)
+    is_repeat[views[first]] = False
+    return is_repeat

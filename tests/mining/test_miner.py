@@ -72,7 +72,7 @@ def test_incremental_corpus_equals_a_recount(tmp_path):
             )
 
 
-def test_ids_last_a_new_audience_appears_and_a_dead_one_retires(cli):
+def test_ids_last_a_new_profile_appears_and_a_dead_one_retires(cli):
     old, _ = planted("folders", profiles=4, sessions=600)
     cli("import", "-", input=visits(old))
     cli("mine")

@@ -1,4 +1,4 @@
-"""From sessions to audiences and suggestions."""
+"""From sessions to profiles and suggestions."""
 
 import random
 
@@ -41,7 +41,7 @@ def ranking(training, current=(), history=()):
 
 @pytest.mark.parametrize("noise", [0, 0.3])
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_planted_audiences_are_recovered_with_their_count(layout, noise):
+def test_planted_profiles_are_recovered_with_their_count(layout, noise):
     visits, truth = planted(layout, noise=noise, seed=7)
     training = training_data_from(visits)
     found = training.fit

@@ -158,7 +158,7 @@ def test_damaged_snapshot_is_mined_again(cli, tmp_path):
 def test_nothing_that_few_visitors_did_is_shown(cli, tmp_path):
     configure(tmp_path, mining={"clusters": 3, "trim": 0})
     log = visits([WALK] * 10 + [LAW] * 10 + [[*WALK, "/art/CANARY/pair.html"]] * 2)
-    for day in range(40):  # One keen visitor has more sessions than any audience.
+    for day in range(40):  # One keen visitor has more sessions than any profile.
         log += visits([["/CANARY/diary.html", "/CANARY/more.html"]], START + day * DAY, 0, 99)
     cli("import", "-", input=log)
     assert "CANARY" not in every_format(cli, tmp_path)
@@ -192,7 +192,7 @@ def test_crawled_site_has_titles_and_names_only_public_pages(rig):
     assert [link["target"]["path"] for link in profile["missing_links"]] == ["/art/2.html"]
 
 
-def test_site_closed_to_strangers_has_no_page_named(rig):
+def test_site_closed_to_anonymous_visitors_has_no_page_named(rig):
     rig.vhost = "<Directory @DOCROOT@>\nRequire ip 127.0.0.0/8\n</Directory>"
     rig.write(sections()).start()
     rig.cli("import", "-", input=visits([LAW] * 10))
