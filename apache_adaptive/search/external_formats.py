@@ -12,7 +12,11 @@ from ..errors import FetchError
 from ..pages.extraction import shorten
 from .results import Result
 
-_LONGEST_TITLE, _LONGEST_SNIPPET, _LONGEST_URL = 200, 400, 2000
+_LONGEST_TITLE = 200
+_LONGEST_SNIPPET = 400
+_LONGEST_URL = 2000
+# Even heavy markup is less than this many times as long as its text.
+_MARKUP_RATIO = 20
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,7 @@ def read_json(body: bytes, fields: Fields) -> list[Result]:
 
 
 def without_markup(text: str, length: int) -> str:
-    text = text[: 20 * length].encode(errors="replace").decode()
+    text = text[: _MARKUP_RATIO * length].encode(errors="replace").decode()
     if "<" in text or "&" in text:
         parser = etree.HTMLParser(encoding="utf-8")
         root = etree.fromstring(f"<body>{text}".encode(), parser)
@@ -89,5 +93,6 @@ def _at(value: Any, path: str) -> Any:
 
 def _scalar(value: Any) -> str:
     """Solr gives a field as a list when its schema allows several values."""
-    value = value[0] if isinstance(value, list) and value else value
+    if isinstance(value, list) and value:
+        value = value[0]
     return value if isinstance(value, str) else ""

@@ -10,6 +10,12 @@ from ..pages.terms import UNSPACED_RUN, WORD, fold, terms
 
 LONGEST_QUERY = 300
 _MOST_TERMS = 32
+# More is not even looked at, though most of it may be white space.
+_LONGEST_INPUT = 5000
+_QUOTED_OR_BARE = re.compile(r'["“„]([^"“”]*)["“”]|(\S+)')
+_ENGLISH_ENDING = re.compile(r"(?<=\w{3})(ing|ed|ies|es|[sey])$")
+_SHORTEST_ROOT = 3
+_LONGEST_ENDING = 3
 
 
 @dataclass(frozen=True)
@@ -21,32 +27,33 @@ class Query:
 
     @classmethod
     def parse(cls, text: str) -> "Query":
-        text = " ".join("".join(c if c.isprintable() else " " for c in text[:5000]).split())
+        printable = "".join(c if c.isprintable() else " " for c in text[:_LONGEST_INPUT])
+        text = " ".join(printable.split())
         if len(text) > LONGEST_QUERY:
             raise InputError(f"the query is longer than {LONGEST_QUERY} characters")
-        parts = (quoted or bare for quoted, bare in re.findall(r'["“„]([^"“”]*)["“”]|(\S+)', text))
-        phrases = dict.fromkeys(filter(None, (tuple(terms(part)[:_MOST_TERMS]) for part in parts)))
-        return cls(text, tuple(phrases)[:_MOST_TERMS])
+        phrases = []
+        for quoted, bare in _QUOTED_OR_BARE.findall(text):
+            phrase = tuple(terms(quoted or bare)[:_MOST_TERMS])
+            if phrase and phrase not in phrases:
+                phrases.append(phrase)
+        return cls(text, tuple(phrases[:_MOST_TERMS]))
 
-    def expression(self, joiner: str) -> str:
-        """For FTS5. Terms hold only letters and digits, so they cannot end the quotes."""
-        return f" {joiner} ".join(
-            f'"{" ".join(phrase)}"' + "*" * _is_half_a_bigram(phrase[-1]) for phrase in self.phrases
-        )
+    def expression(self, operator: str) -> str:
+        """In the query language of FTS5."""
+        return f" {operator} ".join(map(_fts5_phrase, self.phrases))
 
     @cached_property
     def roots(self) -> tuple[str, ...]:
         """How each term's other forms begin, near enough to find and highlight them."""
         words = (term for phrase in self.phrases for term in phrase)
-        return tuple(
-            dict.fromkeys(re.sub(r"(?<=\w{3})(ing|ed|ies|es|[sey])$", "", w) for w in words)
-        )
+        return tuple(dict.fromkeys(_ENGLISH_ENDING.sub("", word) for word in words))
 
     def is_form_of_a_term(self, word: str) -> bool:
-        return any(
-            word.startswith(root) and len(word) - len(root) <= (3 if len(root) > 2 else 0)
-            for root in self.roots
-        )
+        for root in self.roots:
+            longest_ending = _LONGEST_ENDING if len(root) >= _SHORTEST_ROOT else 0
+            if word.startswith(root) and len(word) - len(root) <= longest_ending:
+                return True
+        return False
 
     def highlighted(self, text: str) -> Iterator[tuple[str, bool]]:
         """`text` in pieces, each with whether it matches."""
@@ -65,10 +72,15 @@ class Query:
                     yield word.span()
                 continue
             for at in range(word.start(), word.end()):
-                yield from (
-                    (at, at + len(root)) for root in self.roots if text.startswith(root, at)
-                )
+                for root in self.roots:
+                    if text.startswith(root, at):
+                        yield at, at + len(root)
 
 
-def _is_half_a_bigram(term: str) -> bool:
-    return len(term) == 1 and bool(UNSPACED_RUN.match(term))
+def _fts5_phrase(phrase: tuple[str, ...]) -> str:
+    """Terms hold only letters and digits, so they cannot end the quotes."""
+    quoted = f'"{" ".join(phrase)}"'
+    last = phrase[-1]
+    if len(last) == 1 and UNSPACED_RUN.match(last):
+        return f"{quoted}*"  # Such scripts are indexed in bigrams, and this is half of one.
+    return quoted

@@ -15,7 +15,8 @@ from .query import Query
 from .results import Hit, Result
 from .site_index import SiteIndex
 
-_REMEMBERED_QUERIES = 128
+_CACHED_QUERIES = 128
+# The best result scores about 1, so this decides only near-ties.
 _PERSONAL_BONUS = 0.05
 
 
@@ -29,16 +30,16 @@ class SearchResults:
 
     def order(self, favoured: Collection[str] = ()) -> list[int]:
         """Positions, best first. Pages that suit the visitor win near-ties."""
-        scores = [hit.score + _PERSONAL_BONUS * (hit.url in favoured) for hit in self.hits]
+        scores = [
+            hit.score + _PERSONAL_BONUS if hit.url in favoured else hit.score for hit in self.hits
+        ]
         return sorted(range(len(scores)), key=lambda at: -scores[at])
 
 
 def external_engine_of(site: Site) -> ExternalEngine | None:
-    return (
-        ExternalEngine(site.search.engine, site.search.max_results)
-        if site.search.engine.url
-        else None
-    )
+    if not site.search.engine.url:
+        return None
+    return ExternalEngine(site.search.engine, site.search.max_results)
 
 
 def _grouped(site: Site, query: Query, hits: tuple[Hit, ...]) -> SearchResults:
@@ -56,9 +57,12 @@ class Searcher:
         usage: UsageSnapshot | None,
         engine: ExternalEngine | None,
     ) -> None:
-        self.visibility, self.usage, self._site, self._engine = visibility, usage, site, engine
+        self.visibility = visibility
+        self.usage = usage
+        self._site = site
+        self._engine = engine
         self._index = None if engine else SiteIndex(visibility, usage, site.pages.min_visitors)
-        self._grouped = lru_cache(_REMEMBERED_QUERIES)(partial(_grouped, site))
+        self._grouped = lru_cache(_CACHED_QUERIES)(partial(_grouped, site))
 
     def search(self, query: Query) -> SearchResults:
         hits: Sequence[Hit] = ()
@@ -94,15 +98,14 @@ class Searcher:
                 yield Hit(result.url, result.title, result.snippet, -rank)
 
     def _may_link(self, url: str) -> bool:
-        """An engine that indexes this site's files may know pages that strangers cannot open."""
+        """An engine that indexes this site's files may know pages that are not public."""
         try:
             parts = urlsplit(url)
         except ValueError:
             return False
         is_path = url.startswith("/") and url[1:2] not in ("/", "\\")
-        if not url.isprintable() or not (
-            is_path or (parts.scheme in ("http", "https") and parts.hostname)
-        ):
+        is_web_url = parts.scheme in ("http", "https") and parts.hostname
+        if not url.isprintable() or not (is_path or is_web_url):
             return False
         if not is_path and parts.hostname not in self._site.host_names:
             return True

@@ -1,6 +1,7 @@
 """Searching a snapshot's own index."""
 
 import math
+import posixpath
 import sqlite3
 import threading
 import time
@@ -22,17 +23,29 @@ _RANKED = """
     SELECT rowid, -bm25(words, 0.05, 0.02, 0.1, 0.005) AS score FROM words
     WHERE words MATCH ? ORDER BY score DESC LIMIT ?
 """
+_BODY = "SELECT body FROM words WHERE rowid = ?"
+_PASSAGE = "SELECT text FROM passages WHERE page = ? AND line = ?"
+# Some matches are hidden pages, and the bonuses reorder the rest.
+_CANDIDATES_PER_RESULT = 3
+# Apache gives up on the handler after five seconds.
 _LONGEST_SECONDS = 2
-_TITLE_BONUS, _NAME_BONUS = 0.25, 0.1
+_STEPS_BETWEEN_TIME_CHECKS = 20_000
+# Added to a relevance that is 1 for the best match. docs/search.md gives the measured quality.
+_TITLE_BONUS = 0.25
+_NAME_BONUS = 0.1
 _POPULARITY_BONUS = 0.05
 _MENTIONS_TRIED = 8
+# A shorter line is likely to be a heading or a menu item.
+_PROSE_LENGTH = 70
 
 
 class SiteIndex:
     def __init__(
         self, visibility: Visibility, usage: UsageSnapshot | None, min_visitors: int
     ) -> None:
-        self._visibility, self._public, self._usage = visibility, visibility.pages, usage
+        self._visibility = visibility
+        self._public = visibility.pages
+        self._usage = usage
         self._has_pages = bool(visibility.shown.any())
         self._min_visitors = min_visitors
         self._most_visitors = int(usage.visitors.max(initial=0)) if usage else 0
@@ -43,32 +56,33 @@ class SiteIndex:
         """Pages with every word, or failing that with any. Scores are near 1 for the best."""
         if not query.phrases or not self._has_pages:
             return []
+        wanted = _CANDIDATES_PER_RESULT * limit
         with self._connected() as connection:
-            rows = connection.execute(_RANKED, (query.expression("AND"), 3 * limit)).fetchall()
+            rows = connection.execute(_RANKED, (query.expression("AND"), wanted)).fetchall()
             if not rows and len(query.phrases) > 1:
-                rows = connection.execute(_RANKED, (query.expression("OR"), 3 * limit)).fetchall()
+                rows = connection.execute(_RANKED, (query.expression("OR"), wanted)).fetchall()
         positions = self._public.position_of_id
-        found = [(positions[number], score) for number, score in rows if number in positions]
+        scores = {positions[page_id]: score for page_id, score in rows if page_id in positions}
+        best = max(scores.values(), default=1.0)
         hits = [
-            self._hit(query, at, score / found[0][1])
-            for at, score in found
+            self._hit(query, at, score / best)
+            for at, score in scores.items()
             if self._visibility.shown[at]
         ]
         return sorted(hits, key=lambda hit: -hit.score)[:limit]
 
     def passage(self, query: Query, hit: Hit) -> str:
         """The part of the page that has the most of the query, or else its usual snippet."""
-        if _coverage(query, hit.snippet)[0] == 1:
+        if _coverage(query, terms(hit.snippet)) == 1:
             return hit.snippet
         page = self._public.ids[self._public.position[hit.url]]
         with self._connected() as connection:
-            (body,) = connection.execute(
-                "SELECT body FROM words WHERE rowid = ?", (page,)
-            ).fetchone()
-            if (line := _best_line(query, body)) is None:
+            (body,) = connection.execute(_BODY, (page,)).fetchone()
+            line = _best_line(query, body)
+            if line is None:
                 return hit.snippet
-            select = "SELECT text FROM passages WHERE page = ? AND line = ?"
-            return connection.execute(select, (page, line)).fetchone()[0]
+            (passage,) = connection.execute(_PASSAGE, (page, line)).fetchone()
+        return passage
 
     def _hit(self, query: Query, at: int, relevance: float) -> Hit:
         name, title = self._public.names[at], self._public.titles[at]
@@ -78,7 +92,7 @@ class SiteIndex:
         popularity = math.log1p(visitors) / math.log(2 + self._most_visitors)
         bonus = _TITLE_BONUS * _fit(query, title) + _POPULARITY_BONUS * popularity
         bonus += _NAME_BONUS * _fit(
-            query, name.rstrip("/").rpartition("/")[2].removesuffix(".html")
+            query, posixpath.basename(name.rstrip("/")).removesuffix(".html")
         )
         return Hit(name, title, self._public.snippets[at], relevance + bonus)
 
@@ -92,40 +106,51 @@ class SiteIndex:
                     self._connection = connect_to_copy(file)
                     self._connection.text_factory = lambda text: text.decode(errors="replace")
                 deadline = time.monotonic() + _LONGEST_SECONDS
-                self._connection.set_progress_handler(lambda: time.monotonic() > deadline, 20_000)
+                self._connection.set_progress_handler(
+                    lambda: time.monotonic() > deadline, _STEPS_BETWEEN_TIME_CHECKS
+                )
                 yield self._connection
             except sqlite3.Error as error:
                 raise SnapshotError(f"{file}: cannot be searched: {error}") from None
 
 
-def _coverage(query: Query, text: str) -> tuple[float, list[str]]:
-    """The share of the query's terms that `text` has, and the terms of `text`."""
-    words = terms(text)
+def _coverage(query: Query, words: list[str]) -> float:
+    """The share of the query's terms that are among `words`."""
     spaced = f" {' '.join(words)}"
-    return sum(f" {root}" in spaced for root in query.roots) / len(query.roots), words
+    return sum(f" {root}" in spaced for root in query.roots) / len(query.roots)
 
 
 def _fit(query: Query, text: str) -> float:
     """1 for a text that is the query, and less for one that says other things too."""
-    covered, words = _coverage(query, text)
+    words = terms(text)
+    covered = _coverage(query, words)
     if not covered:
         return 0.0
-    own = sum(map(query.is_form_of_a_term, words)) / len(words)
-    return covered * (0.4 + 0.4 * own + 0.2 * query.is_form_of_a_term(words[0]))
+    asked_share = sum(map(query.is_form_of_a_term, words)) / len(words)
+    fit = 0.4 + 0.4 * asked_share
+    if query.is_form_of_a_term(words[0]):
+        fit += 0.2
+    return covered * fit
 
 
 def _best_line(query: Query, body: str) -> int | None:
     """Among the first few mentions of each term; whole phrases and longer lines are preferred."""
-    votes: Counter[int] = Counter()
+    votes: Counter[int] = Counter()  # By where the line starts.
     for needle in {*query.roots, *(" ".join(phrase) for phrase in query.phrases)}:
-        end = 0
+        at = body.find(f" {needle}")
         for _ in range(_MENTIONS_TRIED):
-            if (at := body.find(f" {needle}", end)) < 0:
+            if at < 0:
                 break
             votes[body.rfind("\n", 0, at) + 1] += 1
-            end = body.find("\n", at) % (len(body) + 1)
+            line_end = body.find("\n", at)
+            if line_end < 0:
+                break
+            at = body.find(f" {needle}", line_end)
+    if not votes:
+        return None
 
     def merit(start: int) -> tuple[int, bool, int]:
-        return votes[start], "\n" not in body[start : start + 70], -start
+        is_prose = "\n" not in body[start : start + _PROSE_LENGTH]
+        return votes[start], is_prose, -start
 
-    return body.count("\n", 0, max(votes, key=merit)) if votes else None
+    return body.count("\n", 0, max(votes, key=merit))

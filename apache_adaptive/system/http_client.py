@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from email.message import Message
 from http import HTTPStatus
-from http.client import HTTPConnection, HTTPException
+from http.client import HTTP_PORT, HTTPS_PORT, HTTPConnection, HTTPException
 from urllib.parse import urlsplit
 
 from .. import OWN_AGENT, __version__
@@ -45,15 +45,16 @@ class HttpClient:
         self._origin = urlsplit(origin)
         self._host = self._origin.netloc.rpartition("@")[2]
         self._seconds = seconds
-        server = (
-            urlsplit(connect if "//" in connect else f"//{connect}") if connect else self._origin
-        )
+        self._forwarded = {}
+        server = self._origin
+        if connect:
+            server = urlsplit(connect if "//" in connect else f"//{connect}")
+            if server.scheme:
+                # Where a proxy ends TLS, this tells the site not to redirect to HTTPS.
+                self._forwarded["X-Forwarded-Proto"] = self._origin.scheme
         is_secure = (server.scheme or self._origin.scheme) == "https"
-        # Where a proxy ends TLS, this is how the site is told not to redirect to HTTPS.
-        self._forwarded = (
-            {"X-Forwarded-Proto": self._origin.scheme} if server.scheme and connect else {}
-        )
-        self._address = (server.hostname or "", server.port or (443 if is_secure else 80))
+        usual_port = HTTPS_PORT if is_secure else HTTP_PORT
+        self._address = (server.hostname or "", server.port or usual_port)
         self._tls = ssl.create_default_context() if is_secure else None
         self._connection = HTTPConnection(*self._address)
 
@@ -89,7 +90,9 @@ class HttpClient:
         if self._tls:
             # Traffic to this very machine cannot be intercepted, and its certificate may be one
             # that only a CDN trusts.
-            is_local = link.getpeername()[0] == link.getsockname()[0]
+            their_address, *_ = link.getpeername()
+            our_address, *_ = link.getsockname()
+            is_local = their_address == our_address
             self._tls.check_hostname = not is_local
             self._tls.verify_mode = ssl.CERT_NONE if is_local else ssl.CERT_REQUIRED
             link = self._tls.wrap_socket(link, server_hostname=self._origin.hostname)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Flags, Floats, Ints
+from ...arrays import TINY, Flags, Floats, Ints
 from ...clustering import memberships, separation
 from ...config import GroupingSettings
 from ..results import Result
-from .labels import Name, name_groups
+from .labels import GroupName, name_groups
 from .medoid_methods import (
     SMALLEST_SHARE,
     find_medoid_clusters,
@@ -31,7 +31,10 @@ from .topics import (
 _FEWEST_RESULTS = 20
 # Time and memory grow with the square of the count.
 _MOST_RESULTS = 1000
+# A result is listed under a further group too if it has this much membership there,
 _FURTHER_MEMBERSHIP = 0.25
+# and if it is at least this much as like the members as they are like one another.
+_FURTHER_LIKENESS = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -105,32 +108,35 @@ def _by_size(clusters: Ints, smallest: float) -> Ints:
         clusters, return_index=True, return_inverse=True, return_counts=True
     )
     order = np.lexsort((first, -sizes))
-    order = order[((found >= 0) & (sizes >= smallest) & (sizes < len(clusters)))[order]]
+    is_kept = (found >= 0) & (sizes >= smallest) & (sizes < len(clusters))
+    order = order[is_kept[order]]
     numbers = np.full(len(found), -1)
     numbers[order] = np.arange(len(order))
     return numbers[cluster]
 
 
-def _named(tokens: Tokens, groups: Ints) -> tuple[Ints, list[Name]]:
+def _named(tokens: Tokens, groups: Ints) -> tuple[Ints, list[GroupName]]:
     """Dissolve the groups for which there is no name."""
     names = name_groups(tokens, groups)
+    # The last entry is for the group −1.
     has_name = np.array([*(name is not None for name in names), False])
     numbers = np.where(has_name, has_name.cumsum() - 1, -1)
     return numbers[groups], [name for name in names if name]
 
 
 def _further_members(similarity: Floats, groups: Ints, count: int) -> Flags:
-    """(n, count): which grouped results are also at home in another group."""
+    """(n, count): which grouped results also belong to another group."""
     members = groups[:, None] == np.arange(count)
     if count < 2:
         return np.zeros_like(members)
+    own_similarity = np.where(members, similarity.diagonal()[:, None], 0)
     others = members.sum(axis=0) - members
-    likeness = (similarity @ members - similarity.diagonal()[:, None] * members) / others
+    likeness = (similarity @ members - own_similarity) / others
     # At m = 2, membership is in proportion to likeness.
-    shares = memberships(1 / np.maximum(likeness, 1e-9), fuzzifier=2)
-    usual = (likeness * members).sum(axis=0) / members.sum(axis=0)
-    at_home = (shares >= _FURTHER_MEMBERSHIP) & (likeness > usual / 3)
-    return at_home & ~members & (groups >= 0)[:, None]
+    shares = memberships(1 / np.maximum(likeness, TINY), fuzzifier=2)
+    usual = likeness.mean(axis=0, where=members)
+    belongs = (shares >= _FURTHER_MEMBERSHIP) & (likeness > _FURTHER_LIKENESS * usual)
+    return belongs & ~members & (groups >= 0)[:, None]
 
 
 def _intra_and_inter(
@@ -139,7 +145,8 @@ def _intra_and_inter(
     if not count:
         return None, None
     apart = separation(_distances(similarity), groups, count)
-    return float(apart.intra.mean()), float(apart.inter.mean()) if count > 1 else None
+    inter = float(apart.inter.mean()) if count > 1 else None
+    return float(apart.intra.mean()), inter
 
 
 def _distances(similarity: Floats) -> Floats:

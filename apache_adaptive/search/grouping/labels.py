@@ -14,18 +14,24 @@ from .vectors import numbered
 
 _KEYWORDS = 5
 _CANDIDATES = 30
+# Of a word in a title, against one in a snippet. Titles within one site are more reliable.
 _TITLE_WEIGHT = 2.0
 _SITE_TITLE_WEIGHT = 4.0
+# Of a word that only one result of the group uses.
 _SINGLE_USE_WEIGHT = 0.3
+# Above zero, so that even a word which is as common elsewhere can be the last resort.
+_LEAST_CONCENTRATION = 1e-3
+_SHORTEST_ROOT = 4
+_LONGEST_ENDING = 4
 
 
 @dataclass(frozen=True)
-class Name:
+class GroupName:
     label: str
     keywords: tuple[str, ...]
 
 
-def name_groups(tokens: Tokens, groups: Ints) -> list[Name | None]:
+def name_groups(tokens: Tokens, groups: Ints) -> list[GroupName | None]:
     """groups: (n,) numbered from 0, or −1. None for a group with no word of its own."""
     namer = _Namer(tokens, groups)
     return [namer.name(group) for group in range(groups.max() + 1)]
@@ -41,14 +47,14 @@ class _Namer:
         self._phrases = Phrases(tokens, self._word_at)
         self._labels: set[str] = set()
 
-    def name(self, group: int) -> Name | None:
+    def name(self, group: int) -> GroupName | None:
         keywords = self._keywords(group)
         for word, keyword in keywords.items():
             # An identifier is a name already.
             label = keyword if "_" in keyword else self._phrases.around(self._places(group, word))
             if label.casefold() not in self._labels:
                 self._labels.add(label.casefold())
-                return Name(label, tuple(keywords.values()))
+                return GroupName(label, tuple(keywords.values()))
         return None
 
     def _keywords(self, group: int) -> dict[int, str]:
@@ -93,17 +99,21 @@ def _score_words(tokens: Tokens, groups: Ints, word_at: Ints) -> tuple[Floats, I
 
     The score is how much of the group uses the word × how far its use is concentrated there.
     """
-    height, width = groups.max() + 2, word_at.max() + 1
+    height = groups.max() + 2  # The first row is for the results in no group.
+    width = word_at.max() + 1
     kept = np.flatnonzero(tokens.topical[tokens.spelling])
     # A title precedes its snippet, so a word's first place shows whether the title has it.
-    places = kept[np.unique(tokens.result[kept] * width + word_at[kept], return_index=True)[1]]
+    _, firsts = np.unique(tokens.result[kept] * width + word_at[kept], return_index=True)
+    places = kept[firsts]
     cells = (groups[tokens.result[places]] + 1) * width + word_at[places]
     title_weight = _SITE_TITLE_WEIGHT if tokens.one_site else _TITLE_WEIGHT
     weights = np.where(tokens.in_title[places], title_weight, 1.0)
     users = np.bincount(cells, minlength=height * width).reshape(height, width)
     use = np.bincount(cells, weights, height * width).reshape(height, width)
     by_chance = np.bincount(groups + 1)[:, None] / len(groups)
-    concentration = np.maximum(users / np.maximum(users.sum(axis=0), 1) - by_chance, 1e-3)
+    concentration = np.maximum(
+        users / np.maximum(users.sum(axis=0), 1) - by_chance, _LEAST_CONCENTRATION
+    )
     scores = use * concentration * np.where(users > 1, 1, _SINGLE_USE_WEIGHT)
     # Spellings are numbered in order of appearance, and the earliest is written last.
     examples = np.zeros(height * width, dtype=np.int64)
@@ -123,7 +133,8 @@ def _same_root(word: str, other: str) -> bool:
     """True of "cache" and "caching", but not of "proxy" and "proxypassreverse"."""
     if len(word) > len(other):
         word, other = other, word
-    if len(word) < 4:
+    if len(word) < _SHORTEST_ROOT:
         # Outside ASCII, so short a word may be whole syllables followed by a particle.
         return other in (word, f"{word}s") or (not word.isascii() and other[:-1] == word)
-    return len(other) - len(word) < 5 and other.startswith(word[: max(4, len(word) - 1)])
+    root = word[: max(_SHORTEST_ROOT, len(word) - 1)]
+    return len(other) - len(word) <= _LONGEST_ENDING and other.startswith(root)

@@ -18,6 +18,7 @@ from .tokens import LONGEST_TEXT, Tokens
 from .vectors import cosines, numbered
 
 SMALLEST_SHARE = 0.05
+# As in the chapter that describes Retriever.
 _FIRST_MEDOIDS = 21
 
 

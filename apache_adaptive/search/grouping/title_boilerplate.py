@@ -27,7 +27,8 @@ class Titles:
 
 def read_titles(results: Sequence[Result]) -> Titles:
     titles = [result.title[:_LONGEST_TITLE] for result in results]
-    one_site, site_name = False, ""
+    one_site = False
+    site_name = ""
     for positions in _by_host(results):
         if len(positions) < _LEAST_REPEATS:
             continue
@@ -36,7 +37,8 @@ def read_titles(results: Sequence[Result]) -> Titles:
         for position, parts in zip(positions, split, strict=True):
             titles[position] = " | ".join([part for part in parts if part not in shared])
         if len(positions) >= _ONE_SITE_SHARE * len(results):
-            one_site, site_name = True, " ".join(shared)
+            one_site = True
+            site_name = " ".join(shared)
     return Titles(titles, one_site, site_name)
 
 
@@ -45,7 +47,9 @@ def _by_host(results: Sequence[Result]) -> list[list[int]]:
     positions = defaultdict(list)
     for position, result in enumerate(results):
         if result.url:
-            positions[result.url.partition("//")[2].partition("/")[0]].append(position)
+            _, _, after_scheme = result.url.partition("//")
+            host, _, _ = after_scheme.partition("/")
+            positions[host].append(position)
     return list(positions.values())
 
 

@@ -6,16 +6,22 @@ import numpy as np
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
-from ...arrays import Floats, Ints
+from ...arrays import TINY, Floats, Ints
 from .tokens import Tokens
 from .vectors import cosines, normalised
 
 MOST_GROUPS = 10
 SMALLEST_GROUP = 3
+# These and the two tunings below were chosen on the labelled sets of docs/grouping.md.
 _HUB_DISCOUNT = 0.25
+_LEAST_CENTRALITY = 0.1
+_NEAR_THE_BEST = 0.7
+_SHORT_PREFIX = 5
+_LONG_PREFIX = 7
+_HANGUL_PREFIX = 2  # A syllable holds two or three letters.
 _TIE = 1e-6
 # Small enough that a hash times the number of results fits 63 bits.
-_LETTER_FACTORS = np.random.default_rng(0).integers(1 << 28, 1 << 29, size=7)
+_LETTER_FACTORS = np.random.default_rng(0).integers(1 << 28, 1 << 29, size=_LONG_PREFIX)
 
 
 @dataclass(frozen=True)
@@ -62,12 +68,13 @@ def _without_namespace(word: str) -> str:
 
 
 def _prefix_hashes(words: list[str]) -> Ints:
-    """(words, 2): numbers for the first five and the first seven letters."""
-    letters = np.array(words, dtype="U7").view(np.uint32).reshape(-1, 7)
+    """(words, 2): a number for the short prefix of each, and another for the long one."""
+    letters = np.array(words, dtype=f"U{_LONG_PREFIX}").view(np.uint32).reshape(-1, _LONG_PREFIX)
     hashes = (letters * _LETTER_FACTORS).cumsum(axis=1)
-    # A Hangul syllable holds two or three letters.
-    hangul = (letters[:, 0] >= ord("가")) & (letters[:, 0] <= ord("힣"))
-    return np.stack([np.where(hangul, hashes[:, 1], hashes[:, 4]), hashes[:, 6] + 1], axis=1)
+    is_hangul = (letters[:, 0] >= ord("가")) & (letters[:, 0] <= ord("힣"))
+    short = np.where(is_hangul, hashes[:, _HANGUL_PREFIX - 1], hashes[:, _SHORT_PREFIX - 1])
+    long = hashes[:, -1] + 1  # The two must differ for a short word too.
+    return np.stack([short, long], axis=1)
 
 
 def find_topics(similarity: Floats, tuning: Tuning) -> Ints:
@@ -81,14 +88,14 @@ def find_topics(similarity: Floats, tuning: Tuning) -> Ints:
 
 def _affinity(similarity: Floats, tuning: Tuning) -> Floats:
     """Snippets on one topic often share no word, but they do share neighbours."""
-    count = len(similarity)
-    links = similarity * (1 - np.eye(count))
+    links = similarity.astype(np.float64)
+    np.fill_diagonal(links, 0)
     degrees = links.sum(axis=1)
-    centrality = degrees / max(degrees.mean(), 1e-12) + 0.1
+    centrality = degrees / max(degrees.mean(), TINY) + _LEAST_CENTRALITY
     # A result that is like everything says little about those it is near.
     links /= centrality**_HUB_DISCOUNT
-    links *= links >= _weakest_links(links, tuning.neighbours) - _TIE
-    links /= np.maximum(links.sum(axis=1, keepdims=True), 1e-12)
+    links = np.where(links >= _weakest_links(links, tuning.neighbours) - _TIE, links, 0)
+    links /= np.maximum(links.sum(axis=1, keepdims=True), TINY)
     np.fill_diagonal(links, tuning.own_weight)
     # Two central results are likely to share the main topic; two outliers are likely to differ.
     prior = centrality**tuning.main_topic
@@ -99,7 +106,7 @@ def _weakest_links(links: Floats, neighbours: int) -> Floats:
     """(n, 1). Links near a result's best always count, or a uniform topic would be cut up."""
     rank = min(len(links), max(neighbours, neighbours * len(links) // 100))
     ranked = np.partition(links, -rank, axis=1)[:, -rank:]
-    return np.minimum(ranked[:, :1], 0.7 * ranked.max(axis=1, keepdims=True))
+    return np.minimum(ranked[:, :1], _NEAR_THE_BEST * ranked.max(axis=1, keepdims=True))
 
 
 def _best_merge_count(tree: Floats, caution: float) -> int:
@@ -109,12 +116,14 @@ def _best_merge_count(tree: Floats, caution: float) -> int:
     number of those, it maximises (a − sA) / ((1 − caution)·A + caution·p − sA). Unlike a fixed
     height, this carries over between languages and snippet lengths.
     """
-    sizes = np.concatenate([np.ones(len(tree) + 1), tree[:, 3]])
-    joined = sizes[tree[:, :2].astype(int)].prod(axis=1)
-    pairs, inside = joined.cumsum(), (joined * (1 - tree[:, 2])).cumsum()
+    left, right, distances, merged_sizes = tree.T
+    sizes = np.concatenate([np.ones(len(tree) + 1), merged_sizes])
+    joined = sizes[left.astype(int)] * sizes[right.astype(int)]
+    pairs = joined.cumsum()
+    inside = (joined * (1 - distances)).cumsum()
     by_chance = inside[-1] * pairs / pairs[-1]
     at_best = (1 - caution) * inside[-1] + caution * pairs
-    return int(np.argmax((inside - by_chance) / np.maximum(at_best - by_chance, 1e-9))) + 1
+    return int(np.argmax((inside - by_chance) / np.maximum(at_best - by_chance, TINY))) + 1
 
 
 def _clusters_after(tree: Floats, merges: int) -> Ints:

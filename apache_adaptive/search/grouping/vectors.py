@@ -6,8 +6,9 @@ from itertools import count
 
 import numpy as np
 
-from ...arrays import Floats, Ints, run_starts
+from ...arrays import TINY, Floats, Ints, run_starts
 
+# Columns in a dense block: 8 MB for a thousand results.
 _BLOCK = 2048
 
 
@@ -49,5 +50,5 @@ def _dot_products(rows: Ints, columns: Ints, values: Floats, size: int) -> Float
 
 def normalised(products: Floats) -> Floats:
     """Dot products as cosines. A zero vector is like nothing, not even itself."""
-    lengths = np.sqrt(np.maximum(products.diagonal(), 1e-12))
+    lengths = np.sqrt(np.maximum(products.diagonal(), TINY))
     return products / np.outer(lengths, lengths)
