@@ -4,7 +4,6 @@ import json
 import shutil
 import subprocess
 import tempfile
-import time
 from contextlib import closing
 from dataclasses import dataclass
 from email.message import Message
@@ -171,9 +170,7 @@ class Rig:
         )
 
     def mine(self):
-        outcome = self.cli.lines("mine", "--json")[0]
-        time.sleep(0.06)  # The handler looks for a new snapshot this often.
-        return outcome
+        return self.cli.lines("mine", "--json")[0]
 
     def watch(self):
         with (self.folder / "miner.log").open("ab") as log:

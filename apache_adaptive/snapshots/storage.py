@@ -9,7 +9,7 @@ from enum import Enum
 from pathlib import Path
 
 from ..errors import SnapshotError
-from ..system.files import make_folder, replacing
+from ..system.files import make_folder, replacing, touch
 
 MANIFEST_FILE = "manifest.json"
 NO_SNAPSHOT = "there is no snapshot yet; run `apache-adaptive mine`"
@@ -17,12 +17,14 @@ NO_SNAPSHOT = "there is no snapshot yet; run `apache-adaptive mine`"
 
 class SnapshotStorage:
     def __init__(self, folder: Path, kept: int) -> None:
-        self.folder, self._kept = folder, kept
+        self.folder = folder
+        self._folder_name = str(folder)  # Quicker for the handler's frequent os.stat.
+        self._kept = kept
 
     def stamp(self) -> int:
         """Changes when a snapshot is published."""
         try:
-            return os.stat(self.folder).st_mtime_ns
+            return os.stat(self._folder_name).st_mtime_ns
         except OSError:
             return 0
 
@@ -48,6 +50,7 @@ class SnapshotStorage:
             yield draft, final
         for folder in older[self._kept - 1 :]:
             shutil.rmtree(folder, ignore_errors=True)
+        touch(self.folder)
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -16,6 +15,7 @@ from typing import TypeVar
 
 from ..errors import StoreError
 from ..system.disk import has_room, require_room
+from ..system.files import touch
 from ..units import DAY_US, SECOND_US, now_us
 from . import event_kinds
 from .database import DAMAGED, Database, is_damage
@@ -102,7 +102,7 @@ class SqliteStore:
                     connection.rollback()
             added += new
             if new and day != now_us() // DAY_US:
-                self._touch()
+                touch(self._folder)
         return added
 
     def revisions(self) -> dict[str, dict[int, Revision]]:
@@ -150,11 +150,6 @@ class SqliteStore:
     def _views(self, site: str, visitor: int, day: int) -> list[tuple[int, str]]:
         return next(self._day(day).chunks(_HISTORY, site, visitor), [])
 
-    def _touch(self) -> None:
-        """The kernel's own time stamps are too coarse to tell two changes apart."""
-        with suppress(FileNotFoundError):
-            os.utime(self._folder, ns=(time.time_ns(),) * 2)
-
     def last_view(self, site: str) -> int | None:
         query = f"SELECT max(time) FROM events WHERE {_OF_SITE} AND kind <= ?"
         with self._guard:
@@ -182,7 +177,7 @@ class SqliteStore:
         for day in self._days():
             counts.append(erase(self._day(day), keys))
         empty_damaged_files(self._folder)
-        self._touch()
+        touch(self._folder)
 
     def expire(self, before: int) -> None:
         with self._guard:
@@ -197,7 +192,7 @@ class SqliteStore:
             for file in self._folder.glob("????-??-??.sqlite-wal"):
                 with suppress(sqlite3.DatabaseError):
                     self._day(_day_of(file)).empty_log()  # A reader may have held up an erasure's.
-            self._touch()
+            touch(self._folder)
 
     def note(self, source: str, tallies: Mapping[str, int], covered: Iterable[Interval]) -> None:
         intervals = list(covered)
@@ -287,7 +282,7 @@ class SqliteStore:
                 sites = list(self._revisions())
                 only_site = sites[0] if len(sites) == 1 else None
                 self._add(salvage(damaged, _day_of(original), only_site))
-        self._touch()
+        touch(self._folder)
         return True
 
     def _restore_ledger(self) -> None:

@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -23,6 +24,13 @@ _DRAFT_NAME = re.compile(r".*\.(?P<pid>\d{1,7})-\d+\.draft")
 def make_folder(folder: Path) -> None:
     """With its parents. Other users cannot list it."""
     folder.mkdir(0o750, parents=True, exist_ok=True)
+
+
+def touch(path: Path) -> None:
+    """To the nanosecond. The kernel's own time stamps are too coarse to tell two changes apart."""
+    now = time.time_ns()
+    with suppress(FileNotFoundError):
+        os.utime(path, ns=(now, now))
 
 
 def write_atomically(file: Path, content: bytes, mode: int = 0o666) -> None:

@@ -9,7 +9,8 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 
 from ..config import LiveSettings, Settings
 from ..crawler.anonymous_client import canary_text
-from ..errors import AdaptiveError
+from ..errors import is_a_bug
+from ..logs.handler_events import OUTCOME_HEADER, HandlerEvent
 from ..memo import Memo
 from . import privacy, report, search, suggestions
 from .history import VisitorHistories
@@ -20,6 +21,13 @@ Route = Callable[[ServedSite, Request], Response]
 
 _STATIC_TYPES = {"/widget.js": "text/javascript", "/style.css": "text/css"}
 _STATUS_LINES = {status: f"{status.value} {status.phrase}" for status in HTTPStatus}
+_PRIVATE_HEADERS = (
+    ("Vary", "Cookie"),
+    ("X-Frame-Options", "SAMEORIGIN"),
+    ("X-Robots-Tag", "noindex"),
+)
+# More than a server has. With no `sites` in the settings, a client can make up names.
+_MOST_VHOSTS = 5000
 
 log = logging.getLogger(__name__)
 
@@ -36,9 +44,12 @@ def _static_file(path: str) -> Response:
 
 def _canary(served: ServedSite, request: Request) -> Response:
     """Tells the crawl which address Apache's access rules see, and `doctor` that it got here."""
-    text = canary_text(served.site.name, request.environ.get("REMOTE_ADDR", ""))
-    is_probe = request.environ.get("HTTP_ADAPTIVE_PROBE") == served.histories.keys.token("probe")
-    return plain(HTTPStatus.OK, text)._replace(outcome="probe" * is_probe)
+    response = plain(
+        HTTPStatus.OK, canary_text(served.site.name, request.environ.get("REMOTE_ADDR", ""))
+    )
+    if request.environ.get("HTTP_ADAPTIVE_PROBE") == served.histories.keys.token("probe"):
+        return response._replace(outcome=HandlerEvent.PROBE)
+    return response
 
 
 _GET: dict[str, Route] = {
@@ -68,9 +79,9 @@ class _Sites:
         self.settings = settings
         histories = VisitorHistories(settings)
         self._named: Memo[str, ServedSite] = Memo(
-            lambda name: ServedSite(settings, settings.site(name), histories), 5000
+            lambda name: ServedSite(settings, settings.site(name), histories), _MOST_VHOSTS
         )
-        self.by_vhost = Memo(self._serving, 5000)
+        self.by_vhost = Memo(self._serving, _MOST_VHOSTS)
 
     def _serving(self, vhost: str) -> ServedSite | None:
         site = self.settings.site_serving(vhost)
@@ -86,44 +97,53 @@ class Application:
         try:
             response = self._respond(environ)
         except Exception as error:
-            log.error("%s", error, exc_info=not isinstance(error, AdaptiveError))
+            log.error("%s", error, exc_info=is_a_bug(error))
             response = plain(HTTPStatus.SERVICE_UNAVAILABLE)
         if is_included(environ) and response.status != HTTPStatus.OK:
             response = Response("")  # Apache would print an error in the middle of the page.
         body = response.body.encode(errors="replace")
-        headers = [
-            ("Content-Type", response.content_type),
-            ("Content-Length", str(len(body))),
-            ("Cache-Control", response.caching),
-            ("X-Content-Type-Options", "nosniff"),
-            *response.headers,
-        ]
-        if response.caching is PRIVATE:
-            headers += ("Vary", "Cookie"), ("X-Frame-Options", "SAMEORIGIN")
-            headers.append(("X-Robots-Tag", "noindex"))
-        if response.status == HTTPStatus.SERVICE_UNAVAILABLE:
-            headers.append(("Adaptive-Outcome", "failed"))  # Unlike Apache's own 503, no hang.
-        elif response.outcome:
-            headers.append(("Adaptive-Outcome", response.outcome))
-        start_response(_STATUS_LINES[response.status], headers)
+        start_response(_STATUS_LINES[response.status], _headers_of(response, len(body)))
         return [] if environ["REQUEST_METHOD"] == "HEAD" else [body]
 
     def _respond(self, environ: WSGIEnvironment) -> Response:
-        settings, sites = self._settings.get(), self._sites
+        settings = self._settings.get()
+        sites = self._sites
         if sites is None or sites.settings is not settings:
             sites = self._sites = _Sites(settings)
-        request = Request(environ, settings.mount)
         served = sites.by_vhost[environ["SERVER_NAME"]]
         if served is None:
             return plain(HTTPStatus.NOT_FOUND)
         served.refresh()
-        route = _ROUTES.get(request.environ["REQUEST_METHOD"], {}).get(request.path)
+        request = Request(environ, settings.mount)
+        route = _ROUTES.get(environ["REQUEST_METHOD"], {}).get(request.path)
         # The mount is outside a vhost's <Directory> rules, so it must close itself.
         if served.is_closed and route not in (_canary, privacy.forget_me):
             return plain(HTTPStatus.NOT_FOUND)
-        if route:
-            return route(served, request)
-        if allowed := [method for method, routes in _ROUTES.items() if request.path in routes]:
-            refusal = plain(HTTPStatus.METHOD_NOT_ALLOWED)
-            return refusal._replace(headers=[("Allow", ", ".join(allowed))])
+        if route is None:
+            return _no_route(request.path)
+        return route(served, request)
+
+
+def _no_route(path: str) -> Response:
+    allowed = [method for method, routes in _ROUTES.items() if path in routes]
+    if not allowed:
         return plain(HTTPStatus.NOT_FOUND)
+    return plain(HTTPStatus.METHOD_NOT_ALLOWED)._replace(headers=[("Allow", ", ".join(allowed))])
+
+
+def _headers_of(response: Response, length: int) -> list[tuple[str, str]]:
+    headers = [
+        ("Content-Type", response.content_type),
+        ("Content-Length", str(length)),
+        ("Cache-Control", response.caching),
+        ("X-Content-Type-Options", "nosniff"),
+        *response.headers,
+    ]
+    if response.caching == PRIVATE:
+        headers += _PRIVATE_HEADERS
+    outcome = response.outcome
+    if response.status == HTTPStatus.SERVICE_UNAVAILABLE:
+        outcome = HandlerEvent.FAILED
+    if outcome:
+        headers.append((OUTCOME_HEADER, str(outcome)))  # WSGI takes no subclass of str.
+    return headers

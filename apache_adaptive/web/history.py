@@ -15,7 +15,7 @@ from ..units import SECOND_US, now_us
 from .request_response import Request
 
 # After the store has failed, requests go without history for this long and do not wait on it.
-_RESPITE_SECONDS = 3
+_BACKOFF_SECONDS = 3
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,8 @@ class VisitorHistories:
         return self._local.store
 
     def visitor(self, request: Request) -> int | None:
-        mode, cookie = self._settings.cookie.mode, request.cookie
+        mode = self._settings.cookie.mode
+        cookie = request.cookie
         if cookie is None or mode == "none" or request.has_opted_out:
             return None
         if mode == "consent" and not self._consent.search(request.cookies):
@@ -52,17 +53,21 @@ class VisitorHistories:
         return bool(request.cookie and self._views(site, self.keys.of_cookie(request.cookie)))
 
     def visits_of(self, site: str, visitor: int | None) -> tuple[list[str], list[list[str]]]:
-        """The pages of the current visit, and of the earlier visits, oldest first."""
-        visits: list[list[str]] = [[]]
-        later, timeout = now_us(), self._settings.sessions.timeout * SECOND_US
-        for viewed, page in self._views(site, visitor) if visitor else ():
+        """The pages of the current visit, and of the earlier visits. All are oldest first."""
+        if not visitor:
+            return [], []
+        timeout = self._settings.sessions.timeout * SECOND_US
+        visits: list[list[str]] = [[]]  # Built backwards, as the views come newest first.
+        later = now_us()
+        for viewed, page in self._views(site, visitor):
             if viewed > later + timeout:  # It was dated by a clock that was far ahead.
                 continue
             if later - viewed > timeout:
                 visits.append([])
             visits[-1].append(page)
             later = viewed
-        return visits[0][::-1], [visit[::-1] for visit in visits[:0:-1]]
+        *earlier, current = [visit[::-1] for visit in reversed(visits)]
+        return current, earlier
 
     def _views(self, site: str, visitor: int) -> list[tuple[int, str]]:
         if time.monotonic() >= self._resume_at:
@@ -70,5 +75,5 @@ class VisitorHistories:
                 return self.store.history(site, visitor)
             except AdaptiveError as error:
                 log.error("%s; suggestions use no history for now", error)
-                self._resume_at = time.monotonic() + _RESPITE_SECONDS
+                self._resume_at = time.monotonic() + _BACKOFF_SECONDS
         return []

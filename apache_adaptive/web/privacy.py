@@ -5,7 +5,7 @@ import threading
 import time
 from collections import deque
 from concurrent.futures import Future
-from contextlib import closing
+from contextlib import closing, suppress
 from http import HTTPStatus
 
 from ..backend import open_store
@@ -14,15 +14,17 @@ from ..errors import AdaptiveError
 from ..logs.handler_events import HandlerEvent
 from ..logs.visitor_keys import COOKIE_NAME, OPT_OUT_COOKIE
 from ..mining.erasure import forget
+from ..units import DAY, MINUTE
 from .request_response import Request, Response, plain, redirect
 from .site_state import ServedSite
 
 # Browsers keep no cookie for longer.
-_OPT_OUT_SECONDS = 400 * 86_400
+_OPT_OUT_SECONDS = 400 * DAY
 # Each erasure is remembered for good, so their rate is limited, per process.
 _MOST_PER_MINUTE = 60
 # Apache gives up on the handler after five seconds.
-_ERASURE_SECONDS, _FORM_SECONDS = 3.5, 0.1
+_ERASURE_SECONDS = 3.5
+_FORM_SECONDS = 0.1
 
 _recent: deque[float] = deque(maxlen=_MOST_PER_MINUTE)
 _reading_a_form = threading.Lock()
@@ -33,10 +35,10 @@ log = logging.getLogger(__name__)
 def forget_me(served: ServedSite, request: Request) -> Response:
     if not request.is_same_origin:
         return plain(HTTPStatus.FORBIDDEN)
-    opts_out = _wants_to_opt_out(request)
-    cookies = [_cookie(OPT_OUT_COOKIE, "1", _OPT_OUT_SECONDS)] if opts_out else []
-    response = _forget(served, request, cookies)
-    return response._replace(outcome=HandlerEvent.OPTED_OUT) if opts_out else response
+    if not _wants_to_opt_out(request):
+        return _forget(served, request, [])
+    response = _forget(served, request, [_cookie(OPT_OUT_COOKIE, "1", _OPT_OUT_SECONDS)])
+    return response._replace(outcome=HandlerEvent.OPTED_OUT)
 
 
 def _forget(served: ServedSite, request: Request, cookies: list[tuple[str, str]]) -> Response:
@@ -46,8 +48,8 @@ def _forget(served: ServedSite, request: Request, cookies: list[tuple[str, str]]
         # The cookie stays, so that another attempt can find the history.
         body = served.theme.render("forget_failed.html")
         return Response(body, status=failure, headers=cookies)
-    cookies.append(_cookie(COOKIE_NAME, "", 0))
-    return redirect(f"{served.settings.mount}/?notice=forgotten", *cookies)
+    expired = _cookie(COOKIE_NAME, "", 0)
+    return redirect(f"{served.settings.mount}/?notice=forgotten", *cookies, expired)
 
 
 def opt_in(served: ServedSite, request: Request) -> Response:
@@ -75,16 +77,16 @@ def _wants_to_opt_out(request: Request) -> bool:
 
 def _erase(served: ServedSite, cookie: str) -> HTTPStatus | None:
     """Returns the status of a failure. A slow erasure goes on after the answer has been sent."""
-    if len(_recent) == _MOST_PER_MINUTE and time.monotonic() - _recent[0] < 60:
+    if len(_recent) == _MOST_PER_MINUTE and time.monotonic() - _recent[0] < MINUTE:
         return HTTPStatus.TOO_MANY_REQUESTS
     _recent.append(time.monotonic())
     succeeded: Future[bool] = Future()
     arguments = served.settings, served.histories.keys.of_cookie(cookie), succeeded
     threading.Thread(target=_erase_visitor, args=arguments, name="forget").start()
-    try:
-        return None if succeeded.result(_ERASURE_SECONDS) else HTTPStatus.SERVICE_UNAVAILABLE
-    except TimeoutError:
-        return HTTPStatus.SERVICE_UNAVAILABLE
+    with suppress(TimeoutError):
+        if succeeded.result(_ERASURE_SECONDS):
+            return None
+    return HTTPStatus.SERVICE_UNAVAILABLE
 
 
 def _erase_visitor(settings: Settings, visitor: int, succeeded: Future[bool]) -> None:

@@ -1,4 +1,4 @@
-"""The audience report, live, for the operator alone."""
+"""The report, live, for the operator alone."""
 
 from http import HTTPStatus
 

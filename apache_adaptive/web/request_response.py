@@ -13,7 +13,10 @@ HTML = "text/html; charset=utf-8"
 JSON = "application/json"
 PRIVATE = "private, no-store"
 
+# Far more than any of our own forms or URLs has.
 _MOST_FORM_BYTES = 4096
+_MOST_FIELDS = 20
+_MOST_DIGITS = 9
 
 
 class Request:
@@ -54,7 +57,9 @@ class Request:
 
     def number(self, name: str, default: int, most: int) -> int:
         text = self.query.get(name, "")
-        return min(int(text), most) if text.isdecimal() and len(text) < 10 else default
+        if text.isdecimal() and len(text) <= _MOST_DIGITS:
+            return min(int(text), most)
+        return default
 
     @property
     def form_length(self) -> int:
@@ -73,7 +78,7 @@ def is_included(environ: WSGIEnvironment) -> bool:
 def _fields(encoded: str) -> dict[str, str]:
     if not encoded.isascii():
         encoded = encoded.encode("latin-1").decode(errors="replace")
-    pairs = (pair.partition("=") for pair in encoded.split("&", 20) if pair)
+    pairs = (pair.partition("=") for pair in encoded.split("&", _MOST_FIELDS) if pair)
     return {name: unquote_plus(value) for name, _, value in pairs}
 
 

@@ -1,6 +1,7 @@
 """The search page, its JSON, and the OpenSearch description."""
 
 import logging
+import math
 from collections.abc import Sequence
 from http import HTTPStatus
 from typing import TYPE_CHECKING, NamedTuple
@@ -21,7 +22,7 @@ _MISCELLANEOUS = "-"
 log = logging.getLogger(__name__)
 
 
-class _Choice(NamedTuple):
+class _GroupChoice(NamedTuple):
     """An entry in the list of groups."""
 
     key: str
@@ -34,21 +35,21 @@ def page(served: ServedSite, request: Request) -> Response:
     text = request.query.get("q", "")
     try:
         searcher = served.searcher
-        found, order = _search(served, searcher, request)
-        values = _page_values(served, searcher, request, found, order)
+        results, order = _search(served, searcher, request)
+        values = _page_values(served, searcher, request, results, order)
     except AdaptiveError as error:
         status, message = _failure(served, error)
         body = served.theme.render("search.html", query=text[:LONGEST_QUERY], message=message)
         return Response(body, status=status)
-    return Response(served.theme.render("search.html", query=found.query.text, **values))
+    return Response(served.theme.render("search.html", query=results.query.text, **values))
 
 
 def search_json(served: ServedSite, request: Request) -> Response:
     try:
         searcher = served.searcher
-        found, order = _search(served, searcher, request)
-        _note_shown(served, found, order)
-        return as_json(searcher.as_json(found, order))
+        results, order = _search(served, searcher, request)
+        _note_shown(served, results, order)
+        return as_json(searcher.as_json(results, order))
     except AdaptiveError as error:
         status, message = _failure(served, error)
         return as_json({"error": message})._replace(status=status)
@@ -62,19 +63,20 @@ def description(served: ServedSite, _: Request) -> Response:
 def _search(
     served: ServedSite, searcher: "Searcher", request: Request
 ) -> tuple["SearchResults", list[int]]:
-    found = searcher.search(Query.parse(request.query.get("q", "")))
+    results = searcher.search(Query.parse(request.query.get("q", "")))
     current, history = served.histories.visits_of(
         served.site.name, served.histories.visitor(request)
     )
     favoured: set[str] = set()
-    if (recommender := served.recommender) and (current or history):
+    recommender = served.recommender
+    if recommender and (current or history):
         favoured = {each.path for each in recommender.suggest(current, history, MOST_SUGGESTIONS)}
-    return found, found.order(favoured)
+    return results, results.order(favoured)
 
 
-def _note_shown(served: ServedSite, found: "SearchResults", positions: Sequence[int]) -> None:
+def _note_shown(served: ServedSite, results: "SearchResults", positions: Sequence[int]) -> None:
     """Another engine's results may be full URLs, and of other sites."""
-    names = (served.visibility.rules.name_of_text(found.hits[at].url) for at in positions)
+    names = (served.visibility.rules.name_of_text(results.hits[at].url) for at in positions)
     served.note_shown(name for name in names if name and served.visibility.shows(name))
 
 
@@ -90,15 +92,17 @@ def _page_values(
     served: ServedSite,
     searcher: "Searcher",
     request: Request,
-    found: "SearchResults",
+    results: "SearchResults",
     order: Sequence[int],
 ) -> dict[str, object]:
-    query, words, choices = found.query, served.site.appearance.words, _choices(served, found)
+    query = results.query
+    words = served.site.appearance.words
+    choices = _group_choices(served, results)
     if not order:
         return {"message": query.text and words.search_nothing.replace("{query}", query.text)}
     chosen = next((each for each in choices if each.key == request.query.get("group")), choices[0])
     listed = [at for at in order if at in chosen.members]
-    last = -(-len(listed) // _PER_PAGE)
+    last = math.ceil(len(listed) / _PER_PAGE)
     number = max(1, request.number("page", 1, last))
 
     def link(group: str, number: int = 1) -> str:
@@ -106,20 +110,16 @@ def _page_values(
         return "?" + urlencode({name: value for name, value in fields.items() if value})
 
     on_page = listed[(number - 1) * _PER_PAGE : number * _PER_PAGE]
-    _note_shown(served, found, on_page)
-    results = [
-        (
-            hit.url,
-            query.highlighted(hit.title),
-            query.highlighted(searcher.snippet(found, at)),
-        )
-        for at in on_page
-        for hit in [found.hits[at]]
-    ]
+    _note_shown(served, results, on_page)
+    rows = []
+    for at in on_page:
+        hit = results.hits[at]
+        snippet = searcher.snippet(results, at)
+        rows.append((hit.url, query.highlighted(hit.title), query.highlighted(snippet)))
     summary = words.search_found.replace("{count}", str(len(listed))).replace("{query}", query.text)
     return {
         "summary": summary,
-        "results": results,
+        "results": rows,
         "choices": choices if len(choices) > 1 else [],
         "chosen": chosen,
         "number": number,
@@ -128,18 +128,14 @@ def _page_values(
     }
 
 
-def _choices(served: ServedSite, found: "SearchResults") -> list[_Choice]:
-    words, grouping = served.site.appearance.words, found.grouping
-    choices = [_Choice("", words.all_results, "", frozenset(range(len(found.hits))))]
-    choices += (
-        _Choice(
-            group.label,
-            group.label,
-            ", ".join(group.keywords),
-            frozenset(group.results + group.also),
-        )
-        for group in grouping.groups
-    )
+def _group_choices(served: ServedSite, results: "SearchResults") -> list[_GroupChoice]:
+    words = served.site.appearance.words
+    grouping = results.grouping
+    choices = [_GroupChoice("", words.all_results, "", frozenset(range(len(results.hits))))]
+    for group in grouping.groups:
+        members = frozenset(group.results + group.also)
+        choices.append(_GroupChoice(group.label, group.label, ", ".join(group.keywords), members))
     if grouping.groups and grouping.other:
-        choices.append(_Choice(_MISCELLANEOUS, words.miscellaneous, "", frozenset(grouping.other)))
+        members = frozenset(grouping.other)
+        choices.append(_GroupChoice(_MISCELLANEOUS, words.miscellaneous, "", members))
     return choices

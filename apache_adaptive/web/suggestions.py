@@ -1,53 +1,85 @@
 """The visitor's page, the fragment, the JSON, and counting clicks."""
 
 import json
+import math
 from functools import lru_cache
 from http import HTTPStatus
 from typing import NamedTuple
 
+from ..logs.handler_events import HandlerEvent
 from ..ranking.ranker import MOST_SUGGESTIONS
-from ..ranking.recommender import Suggestion
+from ..ranking.recommender import Recommender, Suggestion
 from ..ranking.signals import Reason
 from ..units import DAY
 from .request_response import JSON, Request, Response, redirect
 from .site_state import ServedSite
 from .theme import Theme
 
-_ON_PAGE, _IN_FRAGMENT, _IN_JSON = 12, 5, 10
-_SECTIONS = {
-    Reason.PINNED: "pinned",
-    Reason.RETURNING: "returning",
-    Reason.PROFILE: "audience",
-    Reason.POPULAR: "popular",
-    Reason.EXPLORE: "explore",
+# How many suggestions each has, unless `limit` says otherwise.
+_ON_PAGE = 12
+_IN_FRAGMENT = 5
+_IN_JSON = 10
+# The word that heads each reason's section of the page. The others go under `section_next`.
+_SECTION_WORDS = {
+    Reason.PINNED: "section_pinned",
+    Reason.RETURNING: "section_returning",
+    Reason.PROFILE: "section_audience",
+    Reason.POPULAR: "section_popular",
+    Reason.EXPLORE: "section_explore",
 }
-
+# The holdout is drawn by lot from the visitor's key, in steps of one in this many.
+_HOLDOUT_LOTS = 1000
 # A body depends on its arguments alone, so reusing it gives away nothing.
-_remembered = lru_cache(4096)
+_CACHED_BODIES = 4096
 
 
-class _Offer(NamedTuple):
+class _Selection(NamedTuple):
+    """`outcome` names the events that the pipe is to record."""
+
     pages: tuple[Suggestion, ...]
     personalised: bool = False
     outcome: str = ""
 
 
 def page(served: ServedSite, request: Request) -> Response:
-    offer, site = _offer(served, request, "", _ON_PAGE), served.site
     notice = request.query.get("notice")
-    if site.suggestions.default_url and not (notice or _needs_the_page(served, request)):
-        return redirect(site.suggestions.default_url)._replace(status=HTTPStatus.FOUND)
+    default_url = served.site.suggestions.default_url
+    if default_url and not (notice or _needs_the_page(served, request)):
+        return redirect(default_url)._replace(status=HTTPStatus.FOUND)
+    selection = _select(served, request, "", _ON_PAGE)
     body = _page_body(
         served.theme,
-        offer.pages,
-        personalised=offer.personalised,
+        selection.pages,
+        personalised=selection.personalised,
         has_cookie=request.cookie is not None,
         opted_out=request.has_opted_out,
         can_opt_in=request.pressed_opt_out,
         forgotten=notice == "forgotten",
-        days=-(-served.settings.sessions.retention // DAY),
+        days=math.ceil(served.settings.sessions.retention / DAY),
     )
-    return Response(body, outcome=offer.outcome)
+    return Response(body, outcome=selection.outcome)
+
+
+def fragment(served: ServedSite, request: Request) -> Response:
+    viewing = request.query.get("page") or request.environ.get("DOCUMENT_URI", "")
+    pages, personalised, outcome = _select(served, request, viewing, _IN_FRAGMENT)
+    return Response(_fragment_body(served.theme, pages, personalised), outcome=outcome)
+
+
+def suggestions_json(served: ServedSite, request: Request) -> Response:
+    pages, personalised, outcome = _select(served, request, request.query.get("page", ""), _IN_JSON)
+    return Response(_json_body(pages, personalised), JSON, outcome=outcome)
+
+
+def click(served: ServedSite, request: Request) -> Response:
+    """Links go straight to their pages and report here on the side, so there is no redirect."""
+    visitor = served.histories.visitor(request)
+    recommender = served.recommender
+    outcome = ""
+    if visitor and recommender and _public_name(recommender, request.query.get("page", "")):
+        is_held_out = _is_held_out(served, visitor)
+        outcome = HandlerEvent.CLICK_HOLDOUT if is_held_out else HandlerEvent.CLICK
+    return Response("", status=HTTPStatus.NO_CONTENT, outcome=outcome)
 
 
 def _needs_the_page(served: ServedSite, request: Request) -> bool:
@@ -55,77 +87,70 @@ def _needs_the_page(served: ServedSite, request: Request) -> bool:
     return request.has_opted_out or served.histories.has_history(served.site.name, request)
 
 
-def fragment(served: ServedSite, request: Request) -> Response:
-    viewing = request.query.get("page") or request.environ.get("DOCUMENT_URI", "")
-    pages, personalised, outcome = _offer(served, request, viewing, _IN_FRAGMENT)
-    return Response(_fragment_body(served.theme, pages, personalised), outcome=outcome)
+def _select(served: ServedSite, request: Request, viewing: str, usual_limit: int) -> _Selection:
+    recommender = served.recommender
+    if recommender is None:
+        return _Selection(())
+    limit = request.number("limit", usual_limit, MOST_SUGGESTIONS)
+    visitor = served.histories.visitor(request)
+    current, history = served.histories.visits_of(served.site.name, visitor)
+    is_held_out = _is_held_out(served, visitor)
+    personalised = bool(current or history) and not is_held_out
+    here = _public_name(recommender, viewing)
+    if here and current[-1:] != [here]:
+        current.append(here)
+
+    if is_held_out:
+        popular = recommender.suggest([], [], limit + len(current))
+        pages = tuple(each for each in popular if each.path not in current)[:limit]
+    else:
+        pages = recommender.suggest(current, history, limit)
+
+    shown = [each.path for each in pages]
+    events = []
+    if here:
+        shown.append(here)  # A reason may name it.
+        events.append(HandlerEvent.WIDGET_RAN)
+    if visitor and pages:
+        events.append(HandlerEvent.SHOWN_HOLDOUT if is_held_out else HandlerEvent.SHOWN)
+    served.note_shown(shown)
+    return _Selection(pages, personalised, " ".join(events))
 
 
-def suggestions_json(served: ServedSite, request: Request) -> Response:
-    pages, personalised, outcome = _offer(served, request, request.query.get("page", ""), _IN_JSON)
-    return Response(_json_body(pages, personalised), JSON, outcome=outcome)
+def _public_name(recommender: Recommender, url: str) -> str | None:
+    """Only a public page is believed; anything else would let a client probe for private ones."""
+    name = recommender.rules.name_of_text(url) if url else None
+    if name and recommender.shows(name):
+        return name
+    return None
 
 
-@_remembered
+def _is_held_out(served: ServedSite, visitor: int | None) -> bool:
+    if visitor is None:
+        return False
+    return visitor % _HOLDOUT_LOTS < _HOLDOUT_LOTS * served.site.suggestions.holdout
+
+
+@lru_cache(_CACHED_BODIES)
 def _page_body(theme: Theme, pages: tuple[Suggestion, ...], **state: int) -> str:
     sections: dict[str, list[Suggestion]] = {}
-    for advice in pages:
-        heading = getattr(theme.words, f"section_{_SECTIONS.get(advice.kind, 'next')}")
-        sections.setdefault(heading, []).append(advice)
+    for suggestion in pages:
+        heading = getattr(theme.words, _SECTION_WORDS.get(suggestion.kind, "section_next"))
+        sections.setdefault(heading, []).append(suggestion)
     cards = {heading: theme.entries("card.html", listed) for heading, listed in sections.items()}
     return theme.render("page.html", sections=cards, **state)
 
 
-@_remembered
+@lru_cache(_CACHED_BODIES)
 def _fragment_body(theme: Theme, pages: tuple[Suggestion, ...], personalised: bool) -> str:
     items = theme.entries("item.html", pages)
     return theme.render("fragment.html", items=items, personalised=personalised)
 
 
-@_remembered
+@lru_cache(_CACHED_BODIES)
 def _json_body(pages: tuple[Suggestion, ...], personalised: bool) -> str:
     listed = [
         {"path": path, "title": title, "snippet": snippet, "reason": reason}
         for path, title, snippet, reason, _, _ in pages
     ]
     return json.dumps({"personalised": personalised, "pages": listed})
-
-
-def click(served: ServedSite, request: Request) -> Response:
-    """Links go straight to their pages and report here on the side, so there is no redirect."""
-    visitor, recommender = served.histories.visitor(request), served.recommender
-    name = recommender and recommender.rules.name_of_text(request.query.get("page", ""))
-    counts = visitor and recommender and name and recommender.shows(name)
-    outcome = _arm("click", served, visitor) if counts else ""
-    return Response("", status=HTTPStatus.NO_CONTENT, outcome=outcome)
-
-
-def _offer(served: ServedSite, request: Request, viewing: str, limit: int) -> _Offer:
-    if (recommender := served.recommender) is None:
-        return _Offer(())
-    limit = request.number("limit", limit, MOST_SUGGESTIONS)
-    visitor = served.histories.visitor(request)
-    here = recommender.rules.name_of_text(viewing) if viewing else None
-    # Only a public page is believed; anything else would let a stranger probe for private ones.
-    here = here if here and recommender.shows(here) else None
-    current, history = served.histories.visits_of(served.site.name, visitor)
-    personalised = bool(current or history)
-    if here and current[-1:] != [here]:
-        current.append(here)
-    if _is_held_out(served, visitor):
-        personalised, pages = False, recommender.suggest([], [], limit + len(current))
-        pages = tuple(advice for advice in pages if advice.path not in current)[:limit]
-    else:
-        pages = recommender.suggest(current, history, limit)
-    # A reason may name the current page too.
-    served.note_shown([*(advice.path for advice in pages), *filter(None, [here])])
-    outcomes = ["echo"] * bool(here) + [_arm("shown", served, visitor)] * bool(visitor and pages)
-    return _Offer(pages, personalised, " ".join(outcomes))
-
-
-def _is_held_out(served: ServedSite, visitor: int | None) -> bool:
-    return visitor is not None and visitor % 1000 < 1000 * served.site.suggestions.holdout
-
-
-def _arm(event: str, served: ServedSite, visitor: int | None) -> str:
-    return f"{event}-holdout" if _is_held_out(served, visitor) else event

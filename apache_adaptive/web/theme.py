@@ -12,7 +12,7 @@ from markupsafe import Markup
 from ..config import Settings, Site
 from ..ranking.recommender import Suggestion
 
-_REMEMBERED_ENTRIES = 20_000
+_CACHED_ENTRIES = 20_000
 _BUILT_IN = Path(__file__).with_name("templates")
 
 log = logging.getLogger(__name__)
@@ -21,9 +21,9 @@ log = logging.getLogger(__name__)
 class Theme:
     def __init__(self, settings: Settings, site: Site) -> None:
         appearance = site.appearance
-        self._files = (appearance.header, appearance.footer, appearance.templates)
+        self._appearance = appearance
         self.words = appearance.words
-        self.stamp = self.current_stamp()
+        self._stamp = self._current_stamp()
         header, footer = _read(appearance.header), _read(appearance.footer)
         self._shared = {
             "mount": settings.mount,
@@ -36,23 +36,34 @@ class Theme:
             "home": site.suggestions.default_url or "/",
         }
         self._built_in = _environment(_BUILT_IN)
-        self._own = _environment(*filter(None, [appearance.templates]), _BUILT_IN)
+        self._own = self._built_in
+        if appearance.templates:
+            self._own = _environment(appearance.templates, _BUILT_IN)
         self._templates: dict[str, Template] = {}
         # The same few entries appear on most visitors' pages.
-        self._entry = lru_cache(_REMEMBERED_ENTRIES)(self._render_entry)
+        self._cached_entry = lru_cache(_CACHED_ENTRIES)(self._render_entry)
 
-    def current_stamp(self) -> list[int]:
-        """Changes when any of the operator's files does."""
-        header, footer, templates = self._files
+    def is_outdated(self) -> bool:
+        """Whether any of the operator's files has changed."""
+        return self._current_stamp() != self._stamp
+
+    def _current_stamp(self) -> list[int]:
+        appearance = self._appearance
         try:
-            files = [header, footer, *(templates.iterdir() if templates else ())]
+            files = [appearance.header, appearance.footer]
+            if appearance.templates:
+                files += appearance.templates.iterdir()
             return [file.stat().st_mtime_ns for file in files if file]
         except OSError:
             return []
 
     def entries(self, name: str, pages: Iterable[Suggestion]) -> Markup:
         """Each page through the template `name`."""
-        return Markup("\n".join([self._entry(name, *advice[:4]) for advice in pages]))
+        rendered = [
+            self._cached_entry(name, path, title, snippet, reason)
+            for path, title, snippet, reason, _, _ in pages
+        ]
+        return Markup("\n".join(rendered))
 
     def _render_entry(self, name: str, path: str, title: str, snippet: str, reason: str) -> str:
         return self.render(name, path=path, title=title, snippet=snippet, reason=reason)

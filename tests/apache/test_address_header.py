@@ -1,4 +1,4 @@
-"""The header by which the crawl becomes a stranger gives nobody else anything."""
+"""The header by which the crawl becomes an anonymous visitor gives nobody else anything."""
 
 import pytest
 

@@ -160,7 +160,7 @@ def test_refused_page_disappears_even_while_the_crawl_fails(rig):
     assert "/law/2.html" in suggested and "/law/1.html" not in suggested
 
 
-def test_nothing_is_shown_when_the_crawl_cannot_pass_for_a_stranger(rig):
+def test_nothing_is_shown_when_the_crawl_cannot_be_anonymous(rig):
     rig.vhost = "RemoteIPHeader X-Client"
     rig.write(sections()).start()
     assert "private pages could pass for public" in rig.cli.run("mine").stderr

@@ -139,7 +139,7 @@ def test_large_snapshot_is_loaded_aside_only_while_requests_keep_coming(rig, mon
     monkeypatch.setattr(usage, "read_snapshot", read)
     monkeypatch.setattr(site_state, "_MANY_PAGES", 1)
     monkeypatch.setattr(site_state, "_FRESH_SECONDS", 30)
-    site._next_look = time.monotonic() - age
+    monkeypatch.setattr(site, "_next_poll", time.monotonic() - age)
     site.refresh()
     eventually(lambda: not site.recommender.shows("/art/1.html"))
     assert (loaders == [threading.current_thread()]) == bool(age)
