@@ -56,7 +56,7 @@ def modules_we_enabled() -> list[str]:
     return json.loads(RECORD_FILE.read_text())["modules"] if RECORD_FILE.exists() else []
 
 
-class Changes(ExitStack):
+class SystemChanges(ExitStack):
     """Leaving with an exception takes every change back, newest first."""
 
     def write(self, file: Path, text: str | None, mode: int) -> None:
@@ -71,9 +71,9 @@ class Changes(ExitStack):
 
     def switch(self, kind: str, name: str, on: bool) -> None:
         """`kind` is mod or conf."""
-        do, undo = (f"a2en{kind}", f"a2dis{kind}") if on else (f"a2dis{kind}", f"a2en{kind}")
-        run(do, "-q", name)
-        self.on_failure(lambda: run(undo, "-q", name))
+        enable, disable = f"a2en{kind}", f"a2dis{kind}"
+        run(enable if on else disable, "-q", name)
+        self.on_failure(lambda: run(disable if on else enable, "-q", name))
 
     def on_failure(self, undo: Callable[[], None]) -> None:
         self.push(lambda error, _, __: undo() if error else None)

@@ -2,6 +2,8 @@
 
 import os
 import pwd
+import re
+import stat
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
@@ -11,10 +13,10 @@ from ..backend import open_store
 from ..config import Settings, Site
 from ..errors import AdaptiveError
 from ..health.server import check_health
-from ..mining.status import last_run, service_is_running
+from ..mining.status import START_COMMAND, last_run, service_is_running
 from ..store import Revision, Store, event_kinds
 from ..store.events import KIND
-from ..units import DAY_US, now_us
+from ..units import DAY_US, SECOND_US, now_us
 from .debian import MODULES
 from .httpd_config import HttpdConfig
 from .httpd_settings import shared_defines
@@ -27,23 +29,27 @@ from .vhost_discovery import (
     uses_usertrack,
 )
 
-_PIPE_SECONDS, _MINER_SECONDS = 4, 10
+# How long the probe is waited for in the store, and then at the miner.
+_PIPE_SECONDS = 4
+_MINER_SECONDS = 10
+_POLL_SECONDS = 0.1
+_OWNER_READS_AND_WRITES = stat.S_IRUSR | stat.S_IWUSR
 
 
 def check_apache(settings: Settings, httpd: HttpdConfig) -> Iterator[Finding]:
     missing = " ".join(sorted(MODULES.keys() - httpd.modules))
-    yield _either(
+    yield Finding.either(
         not missing, "the modules are loaded", f"modules are missing; run `a2enmod {missing}`"
     )
     is_active = "ADAPTIVE_LOGGED" in httpd.defines
-    yield _either(
+    yield Finding.either(
         is_active, "the snippet is in use", "the snippet is not in use; run `apache-adaptive setup`"
     )
     if is_active:
         wanted = shared_defines(settings, uses_remoteip(httpd))
         given = {**httpd.defines, "ADAPTIVE_ADDRESS_HEADER": our_address_header(httpd)}
         stale = [name for name, value in wanted.items() if given.get(name) != value]
-        yield _either(
+        yield Finding.either(
             not stale,
             "Apache has the same settings as the YAML",
             f"Apache's {', '.join(stale)} differs from the YAML; run `apache-adaptive setup`",
@@ -59,7 +65,7 @@ def check_apache(settings: Settings, httpd: HttpdConfig) -> Iterator[Finding]:
         elif settings.site_serving(name) and is_ambiguous(httpd, name):
             yield Finding(False, f"different vhosts are named {name}; give each its own ServerName")
     buffered = (httpd.server.last_word("bufferedlogs") or "").lower() == "on"
-    yield _either(
+    yield Finding.either(
         not buffered, "log lines are not held back", "BufferedLogs holds views back; turn it Off"
     )
 
@@ -72,13 +78,11 @@ def check_permissions(
     if not folder.exists():
         yield Finding(False, f"{folder} does not exist; run `apache-adaptive setup`")
         return
-    owner = folder.stat().st_uid
-    _, _, rest = (httpd.defines.get("ADAPTIVE_DAEMON", "") if httpd else "").partition("user=")
-    with suppress(KeyError):
-        owner = pwd.getpwnam(rest.partition(" ")[0]).pw_uid
-    strays = (path for path in (folder, *folder.rglob("*")) if _belongs_to_another(path, owner))
-    stray, user = next(strays, None), pwd.getpwuid(owner).pw_name
-    yield _either(
+    owner = _service_uid(folder, httpd)
+    user = pwd.getpwuid(owner).pw_name
+    strays = (path for path in (folder, *folder.rglob("*")) if _shuts_out(path, owner))
+    stray = next(strays, None)
+    yield Finding.either(
         stray is None,
         f"the state belongs to {user}",
         f"the permissions of {stray} shut the service out; run `chown -R {user}: {folder}` "
@@ -94,11 +98,10 @@ def check_permissions(
 def check_loop(settings: Settings, httpd: HttpdConfig | None) -> Iterator[Finding]:
     if not settings.sites:
         yield Finding(False, "no site is configured; run `apache-adaptive setup`")
-    for site in (site for site in settings.sites.values() if site.enabled):
-        findings = list(check_site(settings, site, httpd))
-        if findings[0].text.startswith("the handler answers"):
-            findings[1:1] = _follow_probe(settings, site)
-        yield from (Finding(each.is_ok, f"{site.name}: {each.text}") for each in findings)
+    for site in settings.sites.values():
+        if site.enabled:
+            for finding in check_site(settings, site, httpd, _follow_probe):
+                yield Finding(finding.is_ok, f"{site.name}: {finding.text}")
     health = check_health(settings)
     yield from (Finding(False, text) for text in (*health.problems, *health.warnings))
 
@@ -113,15 +116,15 @@ def _follow_probe(settings: Settings, site: Site) -> Iterator[Finding]:
     except AdaptiveError as error:
         yield Finding(False, f"the probe could not be followed: {error}")
         return
-    yield _either(
+    yield Finding.either(
         stored,
         "the probe reached the store",
         "the probe did not reach the store; see Apache's error log",
     )
     if not service_is_running(settings):
-        yield Finding(False, "the miner is not running; run `systemctl start apache-adaptive`")
+        yield Finding(False, f"the miner is not running; run {START_COMMAND}")
     elif stored:
-        seen = _within(_MINER_SECONDS, lambda: last_run(settings, site) * 1e6 > sent)
+        seen = _within(_MINER_SECONDS, lambda: last_run(settings, site) * SECOND_US > sent)
         yield Finding(
             True, "the miner saw the probe" if seen else "the miner is resting or on standby"
         )
@@ -136,16 +139,23 @@ def _has_probe(store: Store, site: Site, day: int, before: Revision) -> bool:
 def _within(seconds: float, check: Callable[[], bool]) -> bool:
     deadline = time.monotonic() + seconds
     while not (passed := check()) and time.monotonic() < deadline:
-        time.sleep(0.1)
+        time.sleep(_POLL_SECONDS)
     return passed
 
 
-def _belongs_to_another(path: Path, owner: int) -> bool:
-    with suppress(FileNotFoundError):
+def _service_uid(state_dir: Path, httpd: HttpdConfig | None) -> int:
+    """The user as whom Apache runs the handler, or else the owner of the state."""
+    options = httpd.defines.get("ADAPTIVE_DAEMON", "") if httpd else ""
+    if named := re.search(r"user=(\S+)", options):
+        with suppress(KeyError):
+            return pwd.getpwnam(named[1]).pw_uid
+    return state_dir.stat().st_uid
+
+
+def _shuts_out(path: Path, owner: int) -> bool:
+    try:
         status = path.lstat()
-        return status.st_uid != owner or status.st_mode & 0o600 != 0o600
-    return False
-
-
-def _either(is_ok: bool, success: str, failure: str) -> Finding:
-    return Finding(is_ok, success if is_ok else failure)
+    except FileNotFoundError:
+        return False
+    is_usable = status.st_mode & _OWNER_READS_AND_WRITES == _OWNER_READS_AND_WRITES
+    return status.st_uid != owner or not is_usable

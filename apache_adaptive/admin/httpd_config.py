@@ -5,13 +5,14 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import ApacheError
 
 _MODULE_DIRS = ("/usr/lib/apache2/modules", "/usr/lib64/httpd/modules", "/usr/lib/httpd/modules")
 _WORD = re.compile(r""""((?:[^"\\]|\\.)*)"|'([^']*)'|(\S+)""")
+_FILE_MARK = "# In file: "
 _DUMPS = ("CONFIG", "VHOSTS", "RUN_CFG", "MODULES")
 
 
@@ -22,7 +23,7 @@ class Directive:
     name: str
     text: str = ""
     place: str = ""
-    children: list["Directive"] = field(default_factory=list)
+    children: tuple["Directive", ...] = ()
 
     @property
     def words(self) -> list[str]:
@@ -67,9 +68,11 @@ def inspect_httpd(file: Path | None = None, with_modules: Iterable[str] = ()) ->
 
 
 def find_program(*names: str) -> str:
+    """The first of them that is installed."""
     path = f"{os.environ.get('PATH', os.defpath)}:/usr/sbin"
-    if program := next(filter(None, (shutil.which(name, path=path) for name in names)), None):
-        return program
+    for name in names:
+        if program := shutil.which(name, path=path):
+            return program
     raise ApacheError(f"{names[0]} is not installed")
 
 
@@ -84,8 +87,9 @@ def control_program() -> str:
 def parse_dump(dump: str) -> HttpdConfig:
     vhosts = re.findall(r"(\S+) \((/.+:\d+)\)$", dump, re.MULTILINE)
     root = re.search(r'^ServerRoot: "(.*)"$', dump, re.MULTILINE)
+    directives, _, _ = dump[dump.find(_FILE_MARK) :].partition("\nServerRoot: ")
     return HttpdConfig(
-        server=_tree(dump[dump.find("# In file: ") :].partition("\nServerRoot: ")[0]),
+        server=Directive("server", children=_read_section(_placed_lines(directives))),
         vhost_names={place: name for name, place in vhosts},
         modules=frozenset(re.findall(r"^ (\w+)_module \((?:static|shared)\)$", dump, re.MULTILINE)),
         defines=dict(re.findall(r"^Define: (\w+)=(.*)$", dump, re.MULTILINE)),
@@ -93,19 +97,31 @@ def parse_dump(dump: str) -> HttpdConfig:
     )
 
 
-def _tree(text: str) -> Directive:
-    open_sections, file, number = [Directive("server")], "", ""
+def _placed_lines(text: str) -> Iterator[tuple[str, str]]:
+    """Each line with its file:line, which the dump gives in comments before it."""
+    file = ""
+    number = ""
     for line in map(str.strip, text.splitlines()):
-        if line.startswith("# In file: "):
-            file = line.removeprefix("# In file: ")
+        if line.startswith(_FILE_MARK):
+            file = line.removeprefix(_FILE_MARK)
         elif line.startswith("#"):
             number = line.strip("#: ")
-        elif line.startswith("</"):
-            del open_sections[max(1, len(open_sections) - 1) :]
         elif line:
-            is_section = line.startswith("<")
-            name, _, rest = (line[1:-1] if is_section else line).partition(" ")
-            directive = Directive(name.lower(), rest, f"{file}:{number}")
-            open_sections[-1].children.append(directive)
-            open_sections += [directive] * is_section
-    return open_sections[0]
+            yield line, f"{file}:{number}"
+
+
+def _read_section(lines: Iterator[tuple[str, str]], is_top: bool = True) -> tuple[Directive, ...]:
+    """Takes lines up to the end of the section that is open."""
+    directives = []
+    for line, place in lines:
+        if line.startswith("</"):
+            if is_top:
+                continue
+            break
+        children: tuple[Directive, ...] = ()
+        if line.startswith("<"):
+            line = line[1:-1]
+            children = _read_section(lines, is_top=False)
+        name, _, text = line.partition(" ")
+        directives.append(Directive(name.lower(), text, place, children))
+    return tuple(directives)

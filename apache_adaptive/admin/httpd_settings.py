@@ -1,11 +1,14 @@
 """The generated file through which the YAML settings reach Apache."""
 
+import grp
+import pwd
 import re
 import shutil
 import sys
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import NamedTuple
 
 from ..config import Settings
 from ..crawler.anonymous_client import secret_header
@@ -19,17 +22,27 @@ _SYSTEM_LIBRARIES = Path("/usr/lib/python3/dist-packages")
 _AS_REGEX = str.maketrans({".": "[.]", "*": "[^:]*", "?": "[^:]"})
 
 
+class Account(NamedTuple):
+    user: str
+    group: str
+
+    @classmethod
+    def of(cls, user: str) -> "Account":
+        """With the user's own group. Raises KeyError if there is no such user."""
+        return cls(user, grp.getgrgid(pwd.getpwnam(user).pw_gid).gr_name)
+
+
 @dataclass(frozen=True)
 class Runtime:
-    """How Apache runs our code. With no `account` (user, group), it runs as Apache does."""
+    """How Apache runs our code. With no `account`, it runs as Apache does."""
 
     python: Path
     package_dir: Path
     libraries: tuple[Path, ...]
-    account: tuple[str, str] | None
+    account: Account | None
 
     @classmethod
-    def current(cls, account: tuple[str, str] | None) -> "Runtime":
+    def current(cls, account: Account | None) -> "Runtime":
         folders = [Path(entry) for entry in sys.path if entry.endswith("-packages")]
         if PACKAGE_DIR.parent == _SYSTEM_LIBRARIES:
             return cls(Path(sys.executable), PACKAGE_DIR, (), account)
@@ -40,7 +53,7 @@ class Runtime:
         """What a command starts with to run as the service's user, never as root."""
         if not self.account:
             return ["env"]
-        ids = [f"--reuid={self.account[0]}", f"--regid={self.account[1]}"]
+        ids = [f"--reuid={self.account.user}", f"--regid={self.account.group}"]
         return [shutil.which("setpriv") or "setpriv", *ids, "--clear-groups", "--no-new-privs"]
 
     def interpreter(self) -> list[str]:
@@ -59,8 +72,12 @@ class Runtime:
         ]
 
     def daemon_options(self) -> list[str]:
-        options = [f"user={self.account[0]}", f"group={self.account[1]}"] if self.account else []
-        return options + [f"python-path={self._python_path}"] * bool(self.libraries)
+        options = []
+        if self.account:
+            options += [f"user={self.account.user}", f"group={self.account.group}"]
+        if self.libraries:
+            options.append(f"python-path={self._python_path}")
+        return options
 
     @property
     def _python_path(self) -> str:
@@ -93,16 +110,17 @@ def httpd_settings(
 
 def shared_defines(settings: Settings, has_remoteip: bool) -> dict[str, str | None]:
     """The variables that follow from the YAML. None is one that must not be defined."""
-    values = {
-        "MOUNT": settings.mount,
-        "STATE": settings.state_dir,
-        "COOKIE_SECONDS": settings.cookie.mode != "none" and settings.sessions.retention,
-        "CONSENT": settings.cookie.mode == "consent" and consent_pattern(settings.cookie.consent),
-        "TRUSTS_PROXIES": bool(settings.logs.trusted_proxies),
-        "LEFT_OUT": _left_out(settings),
-        "ADDRESS_HEADER": not has_remoteip and secret_header(VisitorKeys(settings)),
+    cookie = settings.cookie
+    lifetime = str(settings.sessions.retention)
+    return {
+        "ADAPTIVE_MOUNT": settings.mount,
+        "ADAPTIVE_STATE": str(settings.state_dir),
+        "ADAPTIVE_COOKIE_SECONDS": None if cookie.mode == "none" else lifetime,
+        "ADAPTIVE_CONSENT": consent_pattern(cookie.consent) if cookie.mode == "consent" else None,
+        "ADAPTIVE_TRUSTS_PROXIES": "True" if settings.logs.trusted_proxies else None,
+        "ADAPTIVE_LEFT_OUT": _left_out(settings),
+        "ADAPTIVE_ADDRESS_HEADER": None if has_remoteip else secret_header(VisitorKeys(settings)),
     }
-    return {f"ADAPTIVE_{name}": str(value) if value else None for name, value in values.items()}
 
 
 def _left_out(settings: Settings) -> str | None:
@@ -122,4 +140,6 @@ def _left_out(settings: Settings) -> str | None:
         for name in hosts(enabled=True) - left_out
         if not re.search(r"[*?]", name) and any(fnmatchcase(name, each) for each in left_out)
     }
-    return "^" + f"(?!{any_of(spared)})" * bool(spared) + any_of(left_out)
+    if spared:
+        return f"^(?!{any_of(spared)}){any_of(left_out)}"
+    return f"^{any_of(left_out)}"

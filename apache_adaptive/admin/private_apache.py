@@ -1,10 +1,9 @@
 """An Apache of our own on loopback, with the shipped snippets. The system's is left alone."""
 
-import grp
 import os
-import pwd
 import signal
 import socket
+import stat
 import subprocess
 import time
 from dataclasses import replace
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from ..errors import ApacheError
 from .httpd_config import find_program, module_dir
-from .httpd_settings import Runtime
+from .httpd_settings import Account, Runtime
 
 _MODULES = """
     unixd log_config authn_core authn_file authz_core authz_host authz_user authz_groupfile
@@ -25,7 +24,8 @@ _START_SECONDS = 20
 
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+        _, port = probe.getsockname()
+        return port
 
 
 def find_apache() -> str:
@@ -40,7 +40,7 @@ def unprivileged_runtime(folder: Path) -> Runtime:
     """Our code as Apache can run it. For root, that means as `nobody`, from places it can read."""
     account = None
     if os.geteuid() == 0:
-        account = ("nobody", grp.getgrgid(pwd.getpwnam("nobody").pw_gid).gr_name)
+        account = Account.of("nobody")
     current = Runtime.current(account)
     package = expose(current.package_dir, folder / "package" / current.package_dir.name)
     libraries = [
@@ -61,7 +61,9 @@ def unprivileged_runtime(folder: Path) -> Runtime:
 def expose(source: Path, place: Path) -> Path:
     """A link to `source` at `place`, or a copy if the user `nobody` could not follow the link."""
     place.parent.mkdir(parents=True, exist_ok=True)
-    if is_reachable(source) and (os.geteuid() != 0 or _others_may(source, 0o005)):
+    if is_reachable(source) and (
+        os.geteuid() != 0 or _others_may(source, stat.S_IROTH | stat.S_IXOTH)
+    ):
         place.symlink_to(source.resolve())
     else:
         # Not checked: a dangling link in somebody's site is no reason to stop.
@@ -72,7 +74,7 @@ def expose(source: Path, place: Path) -> Path:
 
 
 def is_reachable(path: Path) -> bool:
-    return os.geteuid() != 0 or all(_others_may(up, 0o001) for up in path.resolve().parents)
+    return os.geteuid() != 0 or all(_others_may(up, stat.S_IXOTH) for up in path.resolve().parents)
 
 
 def _others_may(path: Path, bits: int) -> bool:

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from http import HTTPStatus
 from pathlib import Path
 
 from ..config import Settings, load_settings
@@ -17,7 +18,7 @@ from ..errors import AdaptiveError, ApacheError, FetchError
 from ..system.files import make_folder
 from . import debian
 from .httpd_config import HttpdConfig, inspect_httpd
-from .httpd_settings import SERVICE_USER, Runtime, httpd_settings
+from .httpd_settings import SERVICE_USER, Account, Runtime, httpd_settings
 from .site_checks import check_site, get
 from .vhost_discovery import (
     Vhost,
@@ -38,7 +39,7 @@ _RELOAD_SECONDS = 10
 
 
 @dataclass(frozen=True)
-class Prompts:
+class Dialogue:
     """`confirm` and `choose` take the question, and give the default if there is nobody to ask."""
 
     tell: Callable[[str], None]
@@ -46,33 +47,36 @@ class Prompts:
     choose: Callable[[str, list[str]], str]
 
 
-def set_up(config: Path, state_dir: Path | None, prompts: Prompts, dry_run: bool) -> bool:
+def set_up(config: Path, state_dir: Path | None, dialogue: Dialogue, dry_run: bool) -> bool:
     """Returns whether every site works."""
     _require_package()
-    before, settings = inspect_httpd(), load_settings(config, state_dir)
+    before = inspect_httpd()
+    settings = load_settings(config, state_dir)
     modules = sorted(debian.MODULES.keys() - before.modules)
     httpd = inspect_httpd(with_modules=modules)
     text = config.read_text("utf-8-sig")
-    edited = _with_answers(text, settings, httpd, prompts)
-    steps = [
-        f"Add to {config}:\n" + "\n".join(_added_lines(text, edited)) if edited != text else "",
-        f"Enable the modules {', '.join(modules)}." if modules else "",
-        *_woken_directives(before, httpd),
-        f"Write {debian.GENERATED_FILE}, enable the snippet, and reload Apache gracefully.",
-        "Import the existing logs, mine, and start the service.",
-    ]
-    prompts.tell("\n".join(filter(None, steps)))
-    if dry_run or not prompts.confirm("Go ahead?", True):
-        prompts.tell("Nothing was changed.")
+    edited = _with_answers(text, settings, httpd, dialogue)
+    steps = []
+    if edited != text:
+        steps += [f"Add to {config}:", *_added_lines(text, edited)]
+    if modules:
+        steps += [f"Enable the modules {', '.join(modules)}.", *_activated(before, httpd)]
+    steps.append(
+        f"Write {debian.GENERATED_FILE}, enable the snippet, and reload Apache gracefully."
+    )
+    steps.append("Import the existing logs, mine, and start the service.")
+    dialogue.tell("\n".join(steps))
+    if dry_run or not dialogue.confirm("Go ahead?", True):
+        dialogue.tell("Nothing was changed.")
         return True
 
-    with debian.Changes() as changes:
-        changes.on_failure(lambda: _reload_after_rollback(prompts))
+    with debian.SystemChanges() as changes:
+        changes.on_failure(lambda: _reload_after_rollback(dialogue))
         changes.write(config, edited, 0o640)
         settings = load_settings(config, state_dir)
         serving = _sites_that_answer(settings)
         _require_free_mount(settings, before, serving)
-        runtime = Runtime.current((SERVICE_USER, SERVICE_USER))
+        runtime = Runtime.current(Account(SERVICE_USER, SERVICE_USER))
         _prepare_state(settings)
         generated = httpd_settings(settings, config, runtime, uses_remoteip(httpd))
         changes.write(debian.GENERATED_FILE, generated, 0o600)
@@ -83,27 +87,33 @@ def set_up(config: Path, state_dir: Path | None, prompts: Prompts, dry_run: bool
             changes.switch("conf", debian.NAME, on=True)
         debian.reload_apache()
         _wait_until_serving(settings, serving)
+    _fill_and_start(config, settings, httpd, dialogue)
+    return _report(settings, dialogue)
 
+
+def _fill_and_start(
+    config: Path, settings: Settings, httpd: HttpdConfig, dialogue: Dialogue
+) -> None:
     command = [sys.executable, "-m", "apache_adaptive", "--config", str(config)]
     command += ["--state-dir", str(settings.state_dir)]
-    if settings.cookie.mode != "consent" or prompts.confirm(_IMPORT_QUESTION, False):
-        _import_logs(command, settings, httpd, prompts)
-    prompts.tell("Crawling the sites and mining. On a large site this takes a few minutes.")
+    if settings.cookie.mode != "consent" or dialogue.confirm(_IMPORT_QUESTION, False):
+        _import_logs(command, settings, httpd, dialogue)
+    dialogue.tell("Crawling the sites and mining. On a large site this takes a few minutes.")
     subprocess.run([*command, "mine"], stdout=sys.stderr, cwd="/")
     if debian.has_systemd():
         debian.run("systemctl", "enable", "--now", debian.NAME)
     else:
-        prompts.tell("There is no systemd here, so keep `apache-adaptive mine --watch` running.")
-    return _report(settings, prompts)
+        dialogue.tell("There is no systemd here, so keep `apache-adaptive mine --watch` running.")
 
 
-def undo(prompts: Prompts, dry_run: bool) -> None:
+def undo(dialogue: Dialogue, dry_run: bool) -> None:
     """The settings and the data stay; purging the package removes those."""
     _require_package()
-    prompts.tell("Stop the service, disable the snippet and unused modules, and reload Apache.")
-    if dry_run or not prompts.confirm("Go ahead?", True):
-        return prompts.tell("Nothing was changed.")
-    with debian.Changes() as changes:
+    dialogue.tell("Stop the service, disable the snippet and unused modules, and reload Apache.")
+    if dry_run or not dialogue.confirm("Go ahead?", True):
+        dialogue.tell("Nothing was changed.")
+        return
+    with debian.SystemChanges() as changes:
         if debian.snippet_is_enabled():
             changes.switch("conf", debian.NAME, on=False)
         changes.write(debian.GENERATED_FILE, None, 0o600)
@@ -116,7 +126,7 @@ def undo(prompts: Prompts, dry_run: bool) -> None:
         debian.reload_apache()
     if debian.has_systemd():
         debian.run("systemctl", "disable", "--now", debian.NAME)
-    return prompts.tell("Done. The settings and the recorded visits are kept until you purge.")
+    dialogue.tell("Done. The settings and the recorded visits are kept until you purge.")
 
 
 def _require_package() -> None:
@@ -126,61 +136,69 @@ def _require_package() -> None:
         raise ApacheError("setup changes Apache's configuration; run it with sudo")
 
 
-def _with_answers(text: str, settings: Settings, httpd: HttpdConfig, prompts: Prompts) -> str:
+def _with_answers(text: str, settings: Settings, httpd: HttpdConfig, dialogue: Dialogue) -> str:
     known = {name for site in settings.sites.values() for name in site.host_names}
     entries = {
-        name: _entry(vhost, _is_wanted(vhost, httpd, prompts))
+        name: _entry(vhost, _is_wanted(vhost, httpd, dialogue))
         for name, vhost in find_sites(httpd).items()
         if name not in known
     }
     if not has_section(text, "cookie"):
-        if uses_usertrack(httpd):
-            prompts.tell("This server has its own use for mod_usertrack, so no cookie is set.")
-        modes = ["always", "consent", "none"]
-        mode = "none" if uses_usertrack(httpd) else prompts.choose(_COOKIE_QUESTION, modes)
-        consent = {"consent": settings.cookie.consent} if mode == "consent" else {}
-        text = with_entries(text, "cookie", {"mode": mode, **consent})
+        text = with_entries(text, "cookie", _cookie_entries(settings, httpd, dialogue))
     return with_entries(text, "sites", entries)
 
 
-def _is_wanted(vhost: Vhost, httpd: HttpdConfig, prompts: Prompts) -> bool:
+def _cookie_entries(settings: Settings, httpd: HttpdConfig, dialogue: Dialogue) -> dict[str, str]:
+    if uses_usertrack(httpd):
+        dialogue.tell("This server has its own use for mod_usertrack, so no cookie is set.")
+        return {"mode": "none"}
+    mode = dialogue.choose(_COOKIE_QUESTION, ["always", "consent", "none"])
+    if mode == "consent":
+        return {"mode": mode, "consent": settings.cookie.consent}
+    return {"mode": mode}
+
+
+def _is_wanted(vhost: Vhost, httpd: HttpdConfig, dialogue: Dialogue) -> bool:
     if is_ambiguous(httpd, vhost.name):
-        prompts.tell(f"{vhost.name} is left out: give its different vhosts different ServerNames.")
+        dialogue.tell(f"{vhost.name} is left out: give its different vhosts different ServerNames.")
         return False
     if re.fullmatch(r"127[\d.]+", vhost.name):
-        prompts.tell(f"Apache calls this site {vhost.name}. For a better name, set a ServerName.")
-    return prompts.confirm(f"Use it on {vhost.origin}?", True)
+        dialogue.tell(f"Apache calls this site {vhost.name}. For a better name, set a ServerName.")
+    return dialogue.confirm(f"Use it on {vhost.origin}?", True)
 
 
-def _woken_directives(before: HttpdConfig, after: HttpdConfig) -> list[str]:
-    """Those in <IfModule> sections that enabling the modules brings to life."""
+def _activated(before: HttpdConfig, after: HttpdConfig) -> list[str]:
+    """The server's own directives in <IfModule> sections that enabling the modules activates."""
     active = {directive.place for directive in before.server.everything()}
-    woken = (each for each in after.server.everything() if each.place not in active)
-    own = (each for each in woken if each.place.startswith("/") and debian.NAME not in each.place)
-    return [f"    That also activates {each.place}: {each.name} {each.text}" for each in own]
+    lines = []
+    for each in after.server.everything():
+        is_the_servers = each.place.startswith("/") and debian.NAME not in each.place
+        if is_the_servers and each.place not in active:
+            lines.append(f"    That also activates {each.place}: {each.name} {each.text}")
+    return lines
 
 
 def _require_free_mount(settings: Settings, httpd: HttpdConfig, serving: set[str]) -> None:
-    for name in serving if "ADAPTIVE_LOGGED" not in httpd.defines else ():
-        site, mount = settings.sites[name], settings.mount
-        # Compared with a name beside it, as some sites answer every URL alike.
-        if any(
-            get(site, mount + end).status != get(site, f"{mount}-0{end}").status
-            for end in ("", "/")
-        ):
-            raise ApacheError(f"{name} has its own {mount}; set another `mount`")
+    if "ADAPTIVE_LOGGED" in httpd.defines:
+        return  # The snippet is in use already, so what answers there is the handler.
+    mount = settings.mount
+    for name in serving:
+        site = settings.sites[name]
+        for end in ("", "/"):
+            # Compared with a name beside it, as some sites answer every URL alike.
+            if get(site, mount + end).status != get(site, f"{mount}-0{end}").status:
+                raise ApacheError(f"{name} has its own {mount}; set another `mount`")
 
 
 def _entry(vhost: Vhost, enabled: bool) -> dict[str, object]:
-    entry = {
-        "origin": vhost.origin,
-        "connect": vhost.connect,
-        "aliases": list(vhost.aliases),
-        "address_header": vhost.address_header,
-    }
-    return {key: value for key, value in entry.items() if value} | (
-        {} if enabled else {"enabled": False}
-    )
+    entry: dict[str, object] = {"origin": vhost.origin, "connect": vhost.connect}
+    if vhost.aliases:
+        entry["aliases"] = list(vhost.aliases)
+    if vhost.address_header:
+        entry["address_header"] = vhost.address_header
+    if not enabled:
+        entry["enabled"] = False
+    return entry
 
 
 def _added_lines(before: str, after: str) -> list[str]:
@@ -198,7 +216,8 @@ def _sites_that_answer(settings: Settings) -> set[str]:
     answering = set()
     for name, site in settings.sites.items():
         with suppress(FetchError):
-            answering |= {name} if site.origin and get(site, "/").status < 500 else set()
+            if site.origin and get(site, "/").status < HTTPStatus.INTERNAL_SERVER_ERROR:
+                answering.add(name)
     return answering
 
 
@@ -211,32 +230,40 @@ def _wait_until_serving(settings: Settings, before: set[str]) -> None:
         time.sleep(0.5)
 
 
-def _reload_after_rollback(prompts: Prompts) -> None:
+def _reload_after_rollback(dialogue: Dialogue) -> None:
     with suppress(AdaptiveError):
         debian.reload_apache()
-    prompts.tell("Something failed, so every change has been taken back.")
+    dialogue.tell("Something failed, so every change has been taken back.")
 
 
 def _import_logs(
-    command: list[str], settings: Settings, httpd: HttpdConfig, prompts: Prompts
+    command: list[str], settings: Settings, httpd: HttpdConfig, dialogue: Dialogue
 ) -> None:
     for log, names in find_logs(httpd):
         files = [str(file) for file in log.with_rotated()]
         if not files or not any(map(settings.site_serving, names)):
             continue
         if log.site is None and "%v" not in log.layout:
-            prompts.tell(f"{log.file} is not imported: several sites share it, and it names none.")
+            dialogue.tell(f"{log.file} is not imported: several sites share it, and it names none.")
             continue
-        prompts.tell(f"Importing {log.file}*")
-        options = ["--log-format", log.layout, *(["--site", log.site] if log.site else [])]
+        dialogue.tell(f"Importing {log.file}*")
+        options = ["--log-format", log.layout]
+        if log.site:
+            options += ["--site", log.site]
         subprocess.run([*command, "import", *options, *files], stdout=sys.stderr, cwd="/")
 
 
-def _report(settings: Settings, prompts: Prompts) -> bool:
-    httpd, works = inspect_httpd(), True
+def _report(settings: Settings, dialogue: Dialogue) -> bool:
+    """Each site's last finding: its address, or the failure at which the checks stopped."""
+    httpd = inspect_httpd()
+    works = True
     for site in settings.sites.values():
-        findings = list(check_site(settings, site, httpd)) if site.enabled else []
-        works &= all(finding.is_ok for finding in findings)
-        for finding in (each for each in findings if not each.is_ok or each is findings[-1]):
-            prompts.tell(finding.text if finding.is_ok else f"{site.name}: {finding.text}")
+        if not site.enabled:
+            continue
+        *_, last = check_site(settings, site, httpd)
+        if last.is_ok:
+            dialogue.tell(last.text)
+        else:
+            dialogue.tell(f"{site.name}: {last.text}")
+            works = False
     return works

@@ -1,9 +1,10 @@
 """Asking a running site, through Apache, whether each part of the loop is in place."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
+from http import HTTPStatus
 
 from ..config import Settings, Site
 from ..crawler.anonymous_client import CANARY_START, AnonymousClient, CanaryResult
@@ -15,6 +16,8 @@ from .vhost_discovery import vhosts
 
 # The pipe passes over robots, so the probe has to look like a browser. It is no page view.
 _BROWSER = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"
+# Longer than Apache waits for the handler, so that its answer to a hang is seen.
+_TIMEOUT_SECONDS = 8
 _PUBLIC_COOKIE = (
     "a shared cache could store a visitor's cookie; in the vhost's <If> sections, drop `always` "
     "from `Header always set Cache-Control`"
@@ -28,9 +31,16 @@ class Finding:
     is_ok: bool
     text: str
 
+    @classmethod
+    def either(cls, is_ok: bool, success: str, failure: str) -> "Finding":
+        return cls(is_ok, success if is_ok else failure)
+
+
+FollowProbe = Callable[[Settings, Site], Iterable[Finding]]
+
 
 def get(site: Site, target: str, headers: Mapping[str, str] | None = None) -> HttpResponse:
-    with closing(HttpClient(site.origin or "", 8, site.connect)) as client:
+    with closing(HttpClient(site.origin or "", _TIMEOUT_SECONDS, site.connect)) as client:
         return client.get(target, headers or {})
 
 
@@ -40,13 +50,30 @@ def send_probe(settings: Settings, site: Site) -> HttpResponse:
     return get(site, f"{settings.mount}/canary", headers)
 
 
-def check_site(settings: Settings, site: Site, httpd: HttpdConfig | None) -> Iterator[Finding]:
-    """Stops at the first failure. If all is well, the last finding gives the address."""
+def check_site(
+    settings: Settings,
+    site: Site,
+    httpd: HttpdConfig | None,
+    follow_probe: FollowProbe = lambda _settings, _site: (),
+) -> Iterator[Finding]:
+    """Stops at the first failure. If all is well, the last finding gives the address.
+
+    `follow_probe` is called once the handler has answered. Its failures stop nothing.
+    """
     if not site.origin:
         yield Finding(False, "has no origin, so nothing is fetched or shown; set it in `sites`")
         return
     try:
-        for finding in _stages(settings, site, httpd):
+        answer = send_probe(settings, site)
+        if answer.is_refusal and get(site, "/").status == answer.status:
+            yield _closed(site)
+            return
+        if not answer.body.startswith(CANARY_START.encode()):
+            yield Finding(False, _why_unanswered(settings, site, httpd, answer.status))
+            return
+        yield Finding(True, f"the handler answers at {settings.mount}")
+        yield from follow_probe(settings, site)
+        for finding in _later_stages(settings, site, answer):
             yield finding
             if not finding.is_ok:
                 return
@@ -54,49 +81,59 @@ def check_site(settings: Settings, site: Site, httpd: HttpdConfig | None) -> Ite
         yield Finding(False, f"the origin is unreachable: {error}; check `origin` and `connect`")
 
 
-def _stages(settings: Settings, site: Site, httpd: HttpdConfig | None) -> Iterator[Finding]:
-    answer = send_probe(settings, site)
-    if answer.status in (401, 403) and get(site, "/").status == answer.status:
-        yield _closed(site)
-        return
-    if not answer.body.startswith(CANARY_START.encode()):
-        yield Finding(False, _why_unanswered(settings, site, httpd, answer.status))
-    yield Finding(True, f"the handler answers at {settings.mount}")
+def _later_stages(settings: Settings, site: Site, answer: HttpResponse) -> Iterator[Finding]:
     if settings.cookie.mode != "none":
-        has_cookie = any(COOKIE_NAME in each for each in answer.headers.get_all("Set-Cookie", []))
-        problem = "no cookie is set; enable mod_usertrack, and run setup again"
-        yield Finding(has_cookie, "the cookie is set" if has_cookie else problem)
-        home = get(site, "/", {"Cookie": _consent(settings)}).headers
-        cookies, caching = (str(home.get_all(name)) for name in ("Set-Cookie", "Cache-Control"))
-        if COOKIE_NAME in cookies and not ("private" in caching or "no-store" in caching):
-            yield Finding(False, _PUBLIC_COOKIE)
+        yield from _check_cookie(settings, site, answer)
     with closing(AnonymousClient(settings, site)) as client:
-        canary, problem_seen = client.check_canary()
-    yield Finding(
-        canary is CanaryResult.ANONYMOUS, problem_seen or "the crawl is seen as a stranger"
+        canary, problem = client.check_canary()
+    is_anonymous = canary is CanaryResult.ANONYMOUS
+    yield Finding(is_anonymous, problem or "the crawl is seen as an anonymous visitor")
+    yield _check_suggestions(settings, site)
+
+
+def _check_cookie(settings: Settings, site: Site, answer: HttpResponse) -> Iterator[Finding]:
+    yield Finding.either(
+        _sets_cookie(answer),
+        "the cookie is set",
+        "no cookie is set; enable mod_usertrack, and run setup again",
     )
+    home = get(site, "/", {"Cookie": _consent(settings)})
+    caching = ", ".join(home.headers.get_all("Cache-Control", []))
+    if _sets_cookie(home) and not ("private" in caching or "no-store" in caching):
+        yield Finding(False, _PUBLIC_COOKIE)
+
+
+def _sets_cookie(response: HttpResponse) -> bool:
+    return any(COOKIE_NAME in each for each in response.headers.get_all("Set-Cookie", []))
+
+
+def _check_suggestions(settings: Settings, site: Site) -> Finding:
     suggested = get(site, f"{settings.mount}/suggestions.json")
-    if suggested.status == 404:
-        yield _closed(site)
-    elif suggested.status == 200 and json.loads(suggested.body)["pages"]:
-        yield Finding(True, f"Ready: {site.origin}{settings.mount}/")
-    else:
-        yield Finding(
-            False, "no page is suggested; run `apache-adaptive mine` and read its warning"
-        )
+    if suggested.status == HTTPStatus.NOT_FOUND:
+        return _closed(site)
+    return Finding.either(
+        suggested.status == HTTPStatus.OK and bool(json.loads(suggested.body)["pages"]),
+        f"Ready: {site.origin}{settings.mount}/",
+        "no page is suggested; run `apache-adaptive mine` and read its warning",
+    )
 
 
 def _consent(settings: Settings) -> str:
-    return settings.cookie.consent + "=1" * ("=" not in settings.cookie.consent)
+    consent = settings.cookie.consent
+    return consent if "=" in consent else f"{consent}=1"
 
 
 def _closed(site: Site) -> Finding:
-    return Finding(True, f"{site.origin} is closed to strangers, so nothing of it is ever shown")
+    return Finding(
+        True, f"{site.origin} is closed to anonymous visitors, so nothing of it is shown"
+    )
 
 
 def _why_unanswered(settings: Settings, site: Site, httpd: HttpdConfig | None, status: int) -> str:
     mount = settings.mount
-    own = [v.section for v in (vhosts(httpd) if httpd else ()) if v.origin == site.origin]
+    own = []
+    if httpd:
+        own = [vhost.section for vhost in vhosts(httpd) if vhost.origin == site.origin]
     names = {directive.name for section in own for directive in section.everything()}
     place = f"the vhost at {own[0].place}" if own else "the vhost"
     if httpd and "ADAPTIVE_PER_VHOST" in httpd.defines and "wsgiscriptalias" not in names:

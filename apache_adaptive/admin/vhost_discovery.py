@@ -27,14 +27,18 @@ class Vhost:
     redirects_to: str | None
     section: Directive
 
+    @property
+    def is_secure(self) -> bool:
+        return self.origin.startswith("https:")
+
 
 @dataclass(frozen=True)
-class Log:
+class AccessLog:
     """`site` is None where each line names its own vhost."""
 
     file: Path
     layout: str
-    site: str | None
+    site: str | None = None
 
     def with_rotated(self) -> list[Path]:
         rotated = re.compile(rf"{re.escape(self.file.name)}([.-][\d-]+)?(\.gz|\.bz2|\.xz)?")
@@ -49,39 +53,44 @@ def vhosts(config: HttpdConfig) -> list[Vhost]:
 
 
 def find_sites(config: HttpdConfig) -> dict[str, Vhost]:
-    """Vhosts of one name are one site, which HTTPS speaks for. One that only redirects to another
-    site becomes an alias of it."""
-    everything, sites = vhosts(config), {}
-    for vhost in sorted(everything, key=lambda v: (v.redirects_to is None, v.origin[4] == "s")):
-        sites[vhost.name] = vhost
-    for vhost in list(sites.values()):
-        if vhost.redirects_to not in (None, vhost.name):
-            del sites[vhost.name]
-    for name, site in sites.items():
-        own = (
-            v
-            for v in everything
-            if name == v.name or (v.name not in sites and name == v.redirects_to)
-        )
-        aliases = {alias for vhost in own for alias in (vhost.name, *vhost.aliases)} - sites.keys()
-        sites[name] = replace(site, aliases=tuple(sorted(aliases)))
-    return dict(sorted(sites.items()))
+    """Vhosts of one name are one site, described by the HTTPS one. A vhost that only redirects to
+    another site becomes an alias of it."""
+    everything = vhosts(config)
+    # Of those that share a name, the last in this order wins.
+    ranked = sorted(everything, key=lambda each: (each.redirects_to is None, each.is_secure))
+    by_name = {vhost.name: vhost for vhost in ranked}
+    sites = {name: vhost for name, vhost in by_name.items() if vhost.redirects_to in (None, name)}
+    aliases = defaultdict(set)
+    for vhost in everything:
+        site_name = vhost.name if vhost.name in sites else vhost.redirects_to
+        aliases[site_name].update([vhost.name, *vhost.aliases])
+    return {
+        name: replace(sites[name], aliases=tuple(sorted(aliases[name] - sites.keys())))
+        for name in sorted(sites)
+    }
 
 
 def is_ambiguous(config: HttpdConfig, name: str) -> bool:
     """Whether vhosts with different content or access rules share this name. Neither the log nor
     the handler can tell them apart, so one's pages could be shown on the other."""
-    namesakes = [v for v in vhosts(config) if v.name == name and not v.redirects_to]
-    places = [v.connect.rpartition(":") for v in namesakes]
-    is_a_pair = len({at for at, _, _ in places}) == 1 and {port for *_, port in places} <= {
-        "80",
-        "443",
-    }
-    rules = {
-        tuple((d.name, d.text) for d in v.section.everything() if not _INCIDENTAL.fullmatch(d.name))
-        for v in namesakes
-    }
-    return len(rules) > 1 and not is_a_pair
+    addresses = set()
+    ports = set()
+    rules = set()
+    for vhost in vhosts(config):
+        if vhost.name == name and not vhost.redirects_to:
+            address, _, port = vhost.connect.rpartition(":")
+            addresses.add(address)
+            ports.add(port)
+            rules.add(_rules_of(vhost))
+    is_http_and_https = len(addresses) == 1 and ports <= {"80", "443"}
+    return len(rules) > 1 and not is_http_and_https
+
+
+def _rules_of(vhost: Vhost) -> tuple[tuple[str, str], ...]:
+    directives = vhost.section.everything()
+    return tuple(
+        (each.name, each.text) for each in directives if not _INCIDENTAL.fullmatch(each.name)
+    )
 
 
 def uses_usertrack(config: HttpdConfig) -> bool:
@@ -90,19 +99,22 @@ def uses_usertrack(config: HttpdConfig) -> bool:
     return any(not _is_ours(config, each) and each.text.lower() == "on" for each in found)
 
 
-def find_logs(config: HttpdConfig) -> Iterator[tuple[Log, list[str]]]:
+def find_logs(config: HttpdConfig) -> Iterator[tuple[AccessLog, list[str]]]:
     """Each log file, with the sites that write to it. Only each vhost's fullest log is given, as
     another would hold the same requests under other keys."""
-    sites, writers = find_sites(config), defaultdict(set)
-    for vhost in (vhost for vhost in vhosts(config) if vhost.name in sites):
+    sites = find_sites(config)
+    writers = defaultdict(set)
+    for vhost in vhosts(config):
         own = _logs(config, vhost.section)
         inherited = _logs(config, config.server, only_global=bool(own))
-        usable = [log for log in (*own, *inherited) if _is_usable(log[1])]
-        if usable:
-            writers[max(usable, key=lambda log: "agent" in log[1].lower())].add(vhost.name)
-    for (file, layout), names in writers.items():
-        site = None if "%v" in layout or len(names) > 1 else min(names)
-        yield Log(file, layout, site), sorted(names)
+        usable = [log for log in (*own, *inherited) if _is_usable(log.layout)]
+        if usable and vhost.name in sites:
+            fullest = max(usable, key=lambda log: "agent" in log.layout.lower())
+            writers[fullest].add(vhost.name)
+    for log, names in writers.items():
+        if len(names) == 1 and "%v" not in log.layout:
+            log = replace(log, site=min(names))
+        yield log, sorted(names)
 
 
 def uses_remoteip(config: HttpdConfig) -> bool:
@@ -122,13 +134,17 @@ def _is_ours(config: HttpdConfig, directive: Directive) -> bool:
 def _vhost(config: HttpdConfig, section: Directive) -> Vhost:
     server = config.server
     written = section.last_word("servername") or config.vhost_names.get(section.place)
-    name = urlsplit("//" + (written or socket.getfqdn()).rpartition("//")[2]).hostname or ""
+    written = written or socket.getfqdn()
+    _, _, host_and_port = written.rpartition("//")
+    name = urlsplit(f"//{host_and_port}").hostname or ""
     is_secure = (section.last_word("sslengine") or "").lower() == "on"
-    address, port = _listening(server, section, "443" if is_secure else "80")
     scheme, usual_port = ("https", "443") if is_secure else ("http", "80")
-    origin, connect = f"{scheme}://{name}" + f":{port}" * (port != usual_port), f"{address}:{port}"
-    if not is_secure and (written or "").startswith("https://"):  # A proxy in front ends TLS.
-        origin, connect = (written or "").lower().removesuffix(":443"), f"http://{connect}"
+    address, port = _listening(server, section, usual_port)
+    origin = f"{scheme}://{name}" if port == usual_port else f"{scheme}://{name}:{port}"
+    connect = f"{address}:{port}"
+    if not is_secure and written.startswith("https://"):  # A proxy in front ends TLS.
+        origin = written.lower().removesuffix(":443")
+        connect = f"http://{connect}"
     headers = [*server.direct("remoteipheader"), *section.direct("remoteipheader")]
     theirs = [header.words[0] for header in headers if not _is_ours(config, header)]
     aliases = (word.lower() for each in section.direct("serveralias") for word in each.words)
@@ -144,16 +160,21 @@ def _vhost(config: HttpdConfig, section: Directive) -> Vhost:
 
 
 def _listening(server: Directive, section: Directive, usual_port: str) -> tuple[str, str]:
-    listens = [each.words[0].rpartition(":")[::2] for each in server.direct("listen")]
+    """An address and a port at which the vhost can be reached."""
+    bound_by_port: dict[str, str] = {}
+    for listen in server.direct("listen"):
+        bound, _, listened = listen.words[0].rpartition(":")
+        bound_by_port.setdefault(listened, bound)
     written = re.fullmatch(r"(.*?)(?::(\d+|\*))?", section.words[0] if section.words else "*")
     assert written
-    address, port = written[1], written[2]
+    address, port = written.groups()
     if port in (None, "*"):
-        ports = [port for _, port in listens]
-        port = usual_port if usual_port in ports or not ports else ports[0]
+        port = usual_port if usual_port in bound_by_port else next(iter(bound_by_port), usual_port)
     if address in _ANY_ADDRESS:
-        address = next((bound for bound, listened in listens if listened == port), "")
-    return "127.0.0.1" if address in _ANY_ADDRESS else address, port
+        address = bound_by_port.get(port, "")
+    if address in _ANY_ADDRESS:
+        address = "127.0.0.1"
+    return address, port
 
 
 def _redirect_target(section: Directive) -> str | None:
@@ -163,18 +184,26 @@ def _redirect_target(section: Directive) -> str | None:
     return None
 
 
-def _logs(
-    config: HttpdConfig, section: Directive, only_global: bool = False
-) -> list[tuple[Path, str]]:
-    formats = (*config.server.direct("logformat"), *section.direct("logformat"))
-    layouts = NICKNAMES | {[*each.words, ""][1]: each.words[0] for each in formats}
+def _logs(config: HttpdConfig, section: Directive, only_global: bool = False) -> list[AccessLog]:
+    layouts = dict(NICKNAMES)
+    for directive in (*config.server.direct("logformat"), *section.direct("logformat")):
+        layout, nickname = _two_words(directive)
+        layouts[nickname] = layout  # With no nickname, it is the one that TransferLog uses.
     kinds = ("globallog",) if only_global else ("customlog", "transferlog", "globallog")
     found = []
-    for directive in (each for kind in kinds for each in section.direct(kind)):
-        file, layout, *_ = *directive.words, ""
-        if not file.startswith(("|", "/dev/")):
-            found.append((config.root / file, layouts.get(layout) or layout or NICKNAMES["common"]))
+    for kind in kinds:
+        for directive in section.direct(kind):
+            file, written = _two_words(directive)
+            if not file.startswith(("|", "/dev/")):
+                layout = layouts.get(written) or written or NICKNAMES["common"]
+                found.append(AccessLog(config.root / file, layout))
     return found
+
+
+def _two_words(directive: Directive) -> tuple[str, str]:
+    """The first two arguments, of which the second is optional."""
+    first, second, *_ = [*directive.words, ""]
+    return first, second
 
 
 def _is_usable(layout: str) -> bool:

@@ -25,5 +25,6 @@ def with_entries(text: str, section: str, entries: Mapping[str, object]) -> str:
         raise ConfigError(f"`{section}` is written on one line; add this to it by hand:\n{added}")
     rest = text[heading.end() :]
     first_entry = re.search(r"(?m)^( *)[^#\s]", rest)
-    indent = (first_entry and first_entry[1]) or "  "
-    return f"{text[: heading.end()]}\n{textwrap.indent(added, indent).rstrip()}{rest or chr(10)}"
+    indent = first_entry[1] if first_entry else ""
+    added = textwrap.indent(added, indent or "  ").rstrip()
+    return f"{text[: heading.end()]}\n{added}" + (rest or "\n")

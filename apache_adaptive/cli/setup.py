@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from ..admin.httpd_settings import Account
 from ..config import DEFAULT_FILE
 from ..errors import ConfigError
 from .root import Context, httpd_config_option, main
@@ -22,7 +23,7 @@ def setup(context: Context, yes: bool, dry_run: bool, undo: bool) -> None:
     from ..admin import setup as steps
 
     asks = not (yes or dry_run)
-    prompts = steps.Prompts(
+    dialogue = steps.Dialogue(
         tell=click.echo,
         confirm=lambda question, usual: click.confirm(question, usual) if asks else usual,
         choose=lambda question, options: (
@@ -30,8 +31,8 @@ def setup(context: Context, yes: bool, dry_run: bool, undo: bool) -> None:
         ),
     )
     if undo:
-        steps.undo(prompts, dry_run)
-    elif not steps.set_up(context.config or DEFAULT_FILE, context.state_dir, prompts, dry_run):
+        steps.undo(dialogue, dry_run)
+    elif not steps.set_up(context.config or DEFAULT_FILE, context.state_dir, dialogue, dry_run):
         raise click.ClickException("not every site works yet; after the fix, run setup again")
 
 
@@ -43,8 +44,6 @@ def setup(context: Context, yes: bool, dry_run: bool, undo: bool) -> None:
 @click.pass_obj
 def print_httpd_settings(context: Context, user: str, httpd_config: Path | None) -> None:
     """Print the file that gives Apache our settings, for installing without setup."""
-    import grp
-    import pwd
 
     from ..admin.httpd_config import inspect_httpd
     from ..admin.httpd_settings import Runtime, httpd_settings
@@ -53,10 +52,9 @@ def print_httpd_settings(context: Context, user: str, httpd_config: Path | None)
     if context.config is None:
         raise ConfigError(f"create {DEFAULT_FILE}, or give --config")
     try:
-        account = user, grp.getgrgid(pwd.getpwnam(user).pw_gid).gr_name
+        account = Account.of(user)
     except KeyError:  # Apache would not start.
         raise ConfigError(f"there is no user {user}; create it with `useradd --system`") from None
     remoteip = uses_remoteip(inspect_httpd(httpd_config))
-    print(
-        httpd_settings(context.settings, context.config, Runtime.current(account), remoteip), end=""
-    )
+    runtime = Runtime.current(account)
+    print(httpd_settings(context.settings, context.config, runtime, remoteip), end="")

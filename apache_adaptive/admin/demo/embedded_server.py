@@ -14,10 +14,12 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 
 from ...config import LiveSettings
 from ...crawler.anonymous_client import secret_header
+from ...logs.handler_events import OUTCOME_HEADER
 from ...logs.visitor_keys import COOKIE_NAME, VisitorKeys
 from ...units import now_us
 from ...web.app import Application
 from ...web.request_response import Request
+from .sample_site import file_at
 
 Headers = list[tuple[str, str]]
 
@@ -34,14 +36,17 @@ class _Quiet(WSGIRequestHandler):
 class EmbeddedServer:
     def __init__(self, port: int, docroot: Path, config: Path, pipe: Sequence[str]) -> None:
         live = LiveSettings(config)
-        self._settings, self._application = live.get(), Application(live)
+        self._settings = live.get()
+        self._application = Application(live)
         (self._site,) = self._settings.sites
         header = secret_header(VisitorKeys(self._settings))
         self._address_key = "HTTP_" + header.upper().replace("-", "_")
         self._docroot = docroot.resolve()
         self._server = _Server(("127.0.0.1", port), _Quiet)
         self._server.set_app(self._serve)
-        self._pipe = subprocess.Popen(pipe, 0, stdin=subprocess.PIPE, start_new_session=True)
+        self._pipe = subprocess.Popen(
+            pipe, bufsize=0, stdin=subprocess.PIPE, start_new_session=True
+        )
 
     def start(self) -> None:
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
@@ -52,15 +57,15 @@ class EmbeddedServer:
         self._pipe.communicate()
 
     def _serve(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        request, mount = Request(environ), self._settings.mount
+        request = Request(environ)
+        mount = self._settings.mount
         environ["SERVER_NAME"] = self._site
         environ["REMOTE_ADDR"] = environ.get(self._address_key, environ["REMOTE_ADDR"])
         cookie = request.cookie or f"{os.urandom(4).hex()}.{now_us():x}"
 
         def start(status: str, headers: Headers, exc_info: Any = None) -> Any:
-            if not (
-                request.cookie or request.has_opted_out or request.path.endswith((".css", ".js"))
-            ):
+            is_asset = request.path.endswith((".css", ".js"))
+            if not (request.cookie or request.has_opted_out or is_asset):
                 lifetime = f"Max-Age={self._settings.sessions.retention}"
                 value = f"{COOKIE_NAME}={cookie}; Path=/; {lifetime}; SameSite=Lax; HttpOnly"
                 headers = [*headers, ("Set-Cookie", value)]
@@ -74,7 +79,7 @@ class EmbeddedServer:
         return [body]
 
     def _file(self, path: str) -> tuple[str, Headers, bytes]:
-        file = self._docroot / (path.lstrip("/") + "index.html" * path.endswith("/"))
+        file = file_at(self._docroot, path)
         # Access rules cannot be followed here, so a folder that has any stays closed.
         rules = (
             folder / ".htaccess" for folder in file.parents if folder.is_relative_to(self._docroot)
@@ -86,8 +91,8 @@ class EmbeddedServer:
             return "301 Moved Permanently", [("Location", quote(f"/{path.strip('/')}/"))], b""
         if not file.is_file():
             return "404 Not Found", [("Content-Type", "text/plain")], b"Not Found\n"
-        kind = mimetypes.guess_type(file)[0] or "application/octet-stream"
-        return "200 OK", [("Content-Type", kind)], file.read_bytes()
+        kind, _ = mimetypes.guess_type(file)
+        return "200 OK", [("Content-Type", kind or "application/octet-stream")], file.read_bytes()
 
     def _log(self, request: Request, cookie: str, status: str, headers: dict[str, str]) -> None:
         """The line that conf/server.conf defines."""
@@ -99,7 +104,7 @@ class EmbeddedServer:
             f"{environ['REQUEST_METHOD']} {target[:1100]} HTTP/1.1",
             environ.get("HTTP_USER_AGENT", "-")[:300],
             headers.get("Content-Type", "-"),
-            headers.get("Adaptive-Outcome", "-"),
+            headers.get(OUTCOME_HEADER, "-"),
         )
         assert self._pipe.stdin
         self._pipe.stdin.write(

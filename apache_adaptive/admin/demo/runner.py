@@ -93,7 +93,8 @@ def _prepare(demo: Demo, folder: Path, runtime: Runtime) -> tuple[Path, Path | N
         sections = write_site(docroot, folder, mount)
         document["appearance"] = {"header": "header.html", "footer": "footer.html"}
         if not log_file:
-            write_log(log_file := folder / "simulated.log", sections)
+            log_file = folder / "simulated.log"
+            write_log(log_file, sections)
     state_dir = demo.state_dir or folder / "state"
     if runtime.account and not is_reachable(state_dir):
         log.warning("Apache's user cannot reach %s, so a temporary folder is used.", state_dir)
@@ -103,7 +104,8 @@ def _prepare(demo: Demo, folder: Path, runtime: Runtime) -> tuple[Path, Path | N
         shutil.chown(state_dir, *runtime.account)
     site = {"origin": f"http://127.0.0.1:{demo.port}", "aliases": _busiest_vhost(log_file)}
     document |= {"state_dir": str(state_dir.absolute()), "sites": {_SITE: site}}
-    (config := folder / "config.yaml").write_text(yaml.safe_dump(document))
+    config = folder / "config.yaml"
+    config.write_text(yaml.safe_dump(document))
     return docroot, log_file, config
 
 

@@ -8,9 +8,17 @@ from pathlib import Path
 import yaml
 from jinja2 import Environment, FileSystemLoader
 
+from ...units import DAY, HOUR
+
 _TEMPLATES = Path(__file__).with_name("templates")
-_VISITORS, _DAYS = 900, 28
+_VISITORS = 900
+_DAYS = 28
 _AGENT = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"
+
+
+def file_at(docroot: Path, path: str) -> Path:
+    file = docroot / path.lstrip("/")
+    return file / "index.html" if path.endswith("/") else file
 
 
 def write_site(docroot: Path, frame: Path, mount: str) -> list[list[str]]:
@@ -20,7 +28,7 @@ def write_site(docroot: Path, frame: Path, mount: str) -> list[list[str]]:
     templates.globals |= {"sections": sections, "mount": mount}
 
     def write(path: str, title: str, text: str, links: list[tuple[str, str]]) -> None:
-        file = docroot / (path[1:] + "index.html" * path.endswith("/"))
+        file = file_at(docroot, path)
         file.parent.mkdir(parents=True, exist_ok=True)
         page = templates.get_template("page.html").render(title=title, text=text, links=links)
         file.write_text(page, "utf-8")
@@ -42,12 +50,13 @@ def write_site(docroot: Path, frame: Path, mount: str) -> list[list[str]]:
 def write_log(file: Path, sections: list[list[str]]) -> None:
     """Each simulated visitor has a favourite section, and mostly reads it in order."""
     rng = random.Random(0)
+    popularity = range(len(sections) + 2, 2, -1)
     with file.open("w") as log:
         for visitor in range(_VISITORS):
             address = f"198.18.{visitor // 250}.{visitor % 250 + 1}"
-            favourite = rng.choices(sections, range(len(sections) + 2, 2, -1))[0]
+            (favourite,) = rng.choices(sections, popularity)
             for _ in range(rng.choice((1, 1, 2, 3))):
-                clock = time.time() - 3600 - rng.random() * _DAYS * 86_400
+                clock = time.time() - HOUR - rng.random() * _DAYS * DAY
                 for page in _visit(favourite if rng.random() < 0.9 else rng.choice(sections), rng):
                     clock += rng.uniform(10, 120)
                     stamp = time.strftime("%d/%b/%Y:%H:%M:%S +0000", time.gmtime(clock))
