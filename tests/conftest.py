@@ -1,20 +1,32 @@
 import os
 import shutil
 import tempfile
+from contextlib import ExitStack, closing
 
+import hypothesis
 import pytest
-from hypothesis import settings
 from hypothesis.configuration import set_hypothesis_home_dir
-from playwright.sync_api import sync_playwright
 
 from apache_adaptive.admin.private_apache import find_apache, unprivileged_runtime
+from apache_adaptive.backend import open_store
 from tests.logs_by_hand import FIREFOX, Command
 from tests.rig import SITE, Rig, open_folder
 
 _scratch = tempfile.TemporaryDirectory()
 set_hypothesis_home_dir(_scratch.name)  # Not the checkout, where root would own the files.
-settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=80)
-settings.load_profile("seeded")
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=80
+)
+hypothesis.settings.load_profile("seeded")
+
+# The fixtures that need Apache, PostgreSQL or Chromium.
+_SYSTEM_FIXTURES = {"runtime", "cluster", "chromium"}
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if _SYSTEM_FIXTURES & set(item.fixturenames):
+            item.add_marker("system")
 
 
 @pytest.fixture
@@ -42,7 +54,17 @@ def rig(runtime):
 
 
 @pytest.fixture(scope="session")
+def cluster():
+    from tests.postgres import Postgres  # `make check` runs without libpq.
+
+    with Postgres() as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
 def chromium():
+    from playwright.sync_api import sync_playwright  # `make check` runs without it.
+
     program = shutil.which("chromium")
     assert program, "Chromium is not installed"
     with sync_playwright() as playwright:
@@ -60,3 +82,15 @@ def tab(chromium):
     context = chromium.new_context(user_agent=FIREFOX)
     yield context.new_page()
     context.close()
+
+
+@pytest.fixture
+def connect(settings):
+    """Opens the store of the test's own `settings` again, as another process would."""
+    with ExitStack() as stack:
+        yield lambda: stack.enter_context(closing(open_store(settings)))
+
+
+@pytest.fixture
+def store(connect):
+    return connect()

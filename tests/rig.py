@@ -187,6 +187,11 @@ class Rig:
             reads = (store.read(site, day, 0, revision.number) for day, revision in days)
             return [event for chunks in reads for chunk in chunks for event in chunk]
 
+    def tallies(self):
+        """How many log lines have been read, by what became of them."""
+        with closing(open_store(load_settings(self.config))) as store:
+            return store.tallies()
+
     def descendants(self, containing):
         """The ids of Apache's own processes whose command line has this text."""
         listing = subprocess.run(

@@ -4,6 +4,7 @@ import ast
 import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -54,10 +55,41 @@ def test_every_command_is_documented():
     assert set(re.findall(r"(?m)^\| `([a-z-]+)[ `]", text)) == set(main.commands)
 
 
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.+)", page.read_text())
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", DOCS, ids=lambda page: page.name)
 def test_links_in_the_docs_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+def test_files_that_the_code_and_the_docs_name_exist():
+    sources = [*PACKAGE.rglob("*.py"), *PROJECT.glob("conf/*"), *DOCS]
+    for source in sources:
+        for name in re.findall(r"(?<![\w/.-])(?:\w+/)+\w+\.(?:py|md)\b", source.read_text()):
+            places = (PROJECT / name, PACKAGE / name)
+            assert any(place.exists() for place in places), f"{source} names {name}"
+
+
+def test_architecture_lists_every_folder_in_the_order_of_the_layers():
+    text = (PROJECT / "docs/architecture.md").read_text()
+    listed = re.findall(r"(?m)^\| `(\w+)(?:/|\.py)` ", text)
+    assert listed == LAYERS.split()
+
+
+def test_no_two_public_classes_share_a_name():
+    names = Counter(
+        node.name
+        for file in PACKAGE.rglob("*.py")
+        for node in ast.parse(file.read_text()).body
+        if isinstance(node, ast.ClassDef) and not node.name.startswith("_")
+    )
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_changelogs_name_the_current_version():

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from ..admin.httpd_settings import Account
 from ..config import DEFAULT_FILE
 from ..errors import ConfigError
 from .root import Context, httpd_config_option, main
@@ -46,7 +45,7 @@ def print_httpd_settings(context: Context, user: str, httpd_config: Path | None)
     """Print the file that gives Apache our settings, for installing without setup."""
 
     from ..admin.httpd_config import inspect_httpd
-    from ..admin.httpd_settings import Runtime, httpd_settings
+    from ..admin.httpd_settings import Account, Runtime, httpd_settings
     from ..admin.vhost_discovery import uses_remoteip
 
     if context.config is None:

@@ -133,12 +133,12 @@ def _no_route(path: str) -> Response:
 
 def _headers_of(response: Response, length: int) -> list[tuple[str, str]]:
     headers = [
-        ("Content-Type", response.content_type),
-        ("Content-Length", str(length)),
         ("Cache-Control", response.caching),
         ("X-Content-Type-Options", "nosniff"),
         *response.headers,
     ]
+    if response.status is not HTTPStatus.NO_CONTENT:
+        headers += [("Content-Type", response.content_type), ("Content-Length", str(length))]
     if response.caching == PRIVATE:
         headers += _PRIVATE_HEADERS
     outcome = response.outcome

@@ -154,7 +154,7 @@ def test_importing_a_period_that_the_pipe_recorded_adds_nothing(site):
     site.visitor().browse("/art/", "/art/1.html")
     site.visitor(Sec_GPC="1").browse("/law/", "/law/1.html")
     eventually(lambda: site.cli.sessions() == [["/art/", "/art/1.html"]])
-    time.sleep(0.3)
+    eventually(lambda: site.tallies().get("opted out") == 2)
     assert site.cli.json("import", site.access_log)["skipped"] == {"recorded by the pipe": 4}
     assert site.cli.sessions() == [["/art/", "/art/1.html"]]
 

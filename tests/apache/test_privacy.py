@@ -12,6 +12,7 @@ from apache_adaptive.admin.private_apache import free_port
 from apache_adaptive.config import load_settings
 from apache_adaptive.snapshots import usage
 from apache_adaptive.store import event_kinds
+from apache_adaptive.store.events import PAGE
 from apache_adaptive.web import site_state
 from apache_adaptive.web.history import VisitorHistories
 from tests.logs_by_hand import clock_moved, eventually
@@ -92,8 +93,9 @@ def test_shared_cache_never_passes_on_a_page_or_a_cookie(rig, always):
             topic: visitor().browse(f"/{topic}/0.html", f"/{topic}/1.html")
             for topic in ("art", "law")
         }
-        eventually(lambda: all(each.suggestions()["personalised"] for each in people.values()))
-        time.sleep(0.3)
+        last_views = {f"/{topic}/1.html" for topic in people}
+        eventually(lambda: last_views <= {event[PAGE] for event in rig.events()})
+        assert all(each.suggestions()["personalised"] for each in people.values())
         for target in personal * 2:
             for topic, person in people.items():
                 reply = person.get(target)

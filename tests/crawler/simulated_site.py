@@ -86,11 +86,10 @@ class SimulatedSite:
         with closing(open_store(self.settings)) as store, closing(crawler):
             return crawler.run(store, CrawlRequest(seconds, **task))
 
-    def log(self, kind, *paths, ago=0, visitor=event_kinds.NOBODY):
+    def log(self, kind, *paths, ago=0, visitor=event_kinds.NOBODY, address=0):
         with closing(open_store(self.settings)) as store:
-            store.add(
-                {"site": [(visitor, now_us() - ago * 10**6, path, kind, 0) for path in paths]}
-            )
+            when = now_us() - ago * 10**6
+            store.add({"site": [(visitor, when, path, kind, address) for path in paths]})
 
     def show(self, *paths):
         ShownPages(self.folder).note(paths)

@@ -4,13 +4,7 @@ import pytest
 
 from tests.farm.front_ends import front_end
 from tests.logs_by_hand import Command
-from tests.postgres import PASSWORD, Postgres
-
-
-@pytest.fixture(scope="session")
-def cluster():
-    with Postgres() as cluster:
-        yield cluster
+from tests.postgres import PASSWORD
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ import pytest
 from apache_adaptive.config import EngineSettings
 from apache_adaptive.search.external_engine import ExternalEngine
 from apache_adaptive.search.query import Query
+from tests.logs_by_hand import eventually
 from tests.rig import html, sections
 from tests.stub_server import stub_server
 
@@ -104,7 +105,7 @@ def test_stuck_or_broken_engine_gives_a_message_and_suggestions_go_on(rig):
         searches = [
             pool.submit(rig.visitor().get, f"/adaptive/search?q=stuck{n}") for n in range(12)
         ]
-        time.sleep(0.3)
+        eventually(lambda: any("stuck" in request.path for request in server.seen))
         assert rig.visitor().suggested() and not all(each.done() for each in searches)
         assert all("not available just now" in each.result().text for each in searches)
         release.set()
