@@ -13,6 +13,8 @@ from tests.logs_by_hand import visits
 from tests.rig import html
 from tests.stub_server import stub_server
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def crawl(cli, tmp_path):

@@ -13,6 +13,8 @@ from apache_adaptive.system.clock import Moment
 from apache_adaptive.units import DAY
 from tests.logs_by_hand import clock_moved, serving, visits
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("has_run_before", [False, True])
 @pytest.mark.parametrize("days", [365, -365])

@@ -15,6 +15,8 @@ from apache_adaptive.units import DAY_US, SECOND_US
 from tests.logs_by_hand import FIREFOX, START, line, visits
 from tests.planted_profiles import planted
 
+pytestmark = pytest.mark.slow
+
 
 def ids(cli):
     return {p["prefixes"][0]["prefix"]: p["id"] for p in cli.json("profiles")["profiles"]}

@@ -5,6 +5,8 @@ import subprocess
 import time
 from contextlib import closing
 
+import pytest
+
 from apache_adaptive.backend import open_store
 from apache_adaptive.config import Settings
 from apache_adaptive.logs.opt_outs import OptOuts, expire_opt_outs, read_opt_outs
@@ -12,6 +14,8 @@ from apache_adaptive.logs.visitor_keys import VisitorKeys
 from apache_adaptive.pipe.buffer import PipeBuffer
 from apache_adaptive.units import DAY_US, now_us
 from tests.logs_by_hand import FIREFOX, eventually
+
+pytestmark = pytest.mark.slow
 
 
 def piped(path, at=None, cookie="1.66418d5f0e56a", skip="-", kind="text/html", status=200):

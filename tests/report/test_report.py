@@ -13,6 +13,8 @@ from apache_adaptive.units import DAY
 from tests.logs_by_hand import START, Command, line, visits
 from tests.rig import html, sections
 
+pytestmark = pytest.mark.slow
+
 WALK = ["/art/", "/art/a.html", "/art/b.html", "/art/prices.html"]
 LAW = ["/law/", "/law/1.html"]
 SEA = ["/sea/1.html"]

@@ -16,6 +16,8 @@ from tests.logs_by_hand import eventually
 from tests.rig import html, sections
 from tests.stub_server import stub_server
 
+pytestmark = pytest.mark.slow
+
 DOCS = [
     {
         "url": f"https://example.org/{n}",
