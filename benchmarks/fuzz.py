@@ -13,7 +13,7 @@ with atheris.instrument_imports(include=["apache_adaptive"]):
     from apache_adaptive.errors import InputError
     from apache_adaptive.logs.formats import NICKNAMES, compile_format, pipe_format, usual_format
     from apache_adaptive.logs.parser import LogParser
-    from apache_adaptive.pages.names import PageRules
+    from apache_adaptive.pages.url_normalisation import PageRules
     from apache_adaptive.search.query import Query
 
 import sqlite3

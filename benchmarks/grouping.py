@@ -18,8 +18,8 @@ from apache_adaptive.arrays import Floats, Ints
 from apache_adaptive.config import GroupingSettings
 from apache_adaptive.search.grouping import Grouping, group_results
 from apache_adaptive.search.grouping.groups import group_by_topic
+from apache_adaptive.search.grouping.shared_neighbours import MANY_SITES
 from apache_adaptive.search.grouping.tokens import read_tokens
-from apache_adaptive.search.grouping.topics import MANY_SITES
 from apache_adaptive.search.results import Result
 
 FOLDS = 5

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from apache_adaptive.config import Settings, Site, converters
-from apache_adaptive.config.schema import Spec, settings_in
+from apache_adaptive.config.setting_declaration import Spec, settings_in
 
 PAGE = Path(__file__).parents[1] / "docs" / "configuration.md"
 _TABLE = re.compile(r"^<!-- settings: (?P<sections>.*) -->\n\n(?:\|.*\n)*", re.MULTILINE)

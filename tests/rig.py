@@ -13,7 +13,7 @@ from pathlib import Path
 
 import yaml
 
-from apache_adaptive.admin.httpd_settings import httpd_settings
+from apache_adaptive.admin.httpd_config_writer import httpd_settings
 from apache_adaptive.admin.private_apache import PrivateApache, free_port
 from apache_adaptive.backend import open_store
 from apache_adaptive.config import load_settings

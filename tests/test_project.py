@@ -38,7 +38,7 @@ def test_folders_import_only_from_those_above_them():
         ("cli", "numpy yaml"),
         ("pipe.consumer", "numpy"),
         ("farm.backend", "numpy"),
-        ("pipe.circuit_breaker", "numpy"),
+        ("pipe.handler_circuit_breaker", "numpy"),
         ("web.wsgi", "scipy psycopg"),
     ],
 )

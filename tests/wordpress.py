@@ -4,7 +4,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from apache_adaptive.admin.httpd_config import module_dir
+from apache_adaptive.admin.httpd_config_reader import module_dir
 from tests.logs_by_hand import eventually
 from tests.rig import SITE
 

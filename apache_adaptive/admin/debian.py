@@ -10,7 +10,7 @@ from pathlib import Path
 from ..config import DEFAULT_FILE
 from ..errors import ApacheError
 from ..system.files import replacing
-from .httpd_config import control_program, find_program, inspect_httpd
+from .httpd_config_reader import control_program, find_program, inspect_httpd
 
 NAME = "apache-adaptive"
 GENERATED_FILE = DEFAULT_FILE.with_name("httpd-settings.conf")

@@ -1,4 +1,6 @@
-"""Proving the loop: a probe goes through Apache, and is looked for at each stage."""
+"""The checks of `doctor`. It sends a test request through Apache, and looks for it in the store
+and at the miner.
+"""
 
 import os
 import pwd
@@ -12,14 +14,14 @@ from pathlib import Path
 from ..backend import open_store
 from ..config import Settings, Site
 from ..errors import AdaptiveError
-from ..health.server import check_health
-from ..mining.status import START_COMMAND, last_run, service_is_running
+from ..health.overall import check_health
+from ..mining.locks import START_COMMAND, last_run, service_is_running
 from ..store import Revision, Store, event_kinds
 from ..store.events import KIND
 from ..units import DAY_US, SECOND_US, now_us
 from .debian import MODULES
-from .httpd_config import HttpdConfig
-from .httpd_settings import shared_defines
+from .httpd_config_reader import HttpdConfig
+from .httpd_config_writer import shared_defines
 from .site_checks import Finding, check_site, send_probe
 from .vhost_discovery import (
     find_sites,

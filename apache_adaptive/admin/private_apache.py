@@ -10,8 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import ApacheError
-from .httpd_config import find_program, module_dir
-from .httpd_settings import Account, Runtime
+from .httpd_config_reader import find_program, module_dir
+from .httpd_config_writer import Account, Runtime
 
 _MODULES = """
     unixd log_config authn_core authn_file authz_core authz_host authz_user authz_groupfile

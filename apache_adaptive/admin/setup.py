@@ -17,8 +17,8 @@ from ..config import Settings, load_settings
 from ..errors import AdaptiveError, ApacheError, FetchError
 from ..system.files import make_folder
 from . import debian
-from .httpd_config import HttpdConfig, inspect_httpd
-from .httpd_settings import SERVICE_USER, Account, Runtime, httpd_settings
+from .httpd_config_reader import HttpdConfig, inspect_httpd
+from .httpd_config_writer import SERVICE_USER, Account, Runtime, httpd_settings
 from .site_checks import check_site, get
 from .vhost_discovery import (
     Vhost,

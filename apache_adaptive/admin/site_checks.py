@@ -1,4 +1,4 @@
-"""Asking a running site, through Apache, whether each part of the loop is in place."""
+"""Asking a running site, through Apache, whether the handler, the cookie and the crawl work."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -11,7 +11,7 @@ from ..crawler.anonymous_client import CANARY_START, AnonymousClient, CanaryResu
 from ..errors import FetchError
 from ..logs.visitor_keys import COOKIE_NAME, VisitorKeys
 from ..system.http_client import HttpClient, HttpResponse
-from .httpd_config import HttpdConfig
+from .httpd_config_reader import HttpdConfig
 from .vhost_discovery import vhosts
 
 # The pipe passes over robots, so the probe has to look like a browser. It is no page view.

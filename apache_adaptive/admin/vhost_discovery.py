@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from ..errors import InputError
 from ..logs.formats import NICKNAMES, compile_format
-from .httpd_config import Directive, HttpdConfig
+from .httpd_config_reader import Directive, HttpdConfig
 
 _ANY_ADDRESS = ("*", "_default_", "0.0.0.0", "[::]", "")
 # Directives that have no say in what a vhost shows, or to whom.

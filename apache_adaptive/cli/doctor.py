@@ -17,7 +17,7 @@ from .terminal import printable, say
 def doctor(context: Context, httpd_config: Path | None) -> None:
     """Send a probe through Apache and find it at each stage. Each failure names its fix."""
     from ..admin import doctor as checks
-    from ..admin.httpd_config import inspect_httpd
+    from ..admin.httpd_config_reader import inspect_httpd
     from ..admin.site_checks import Finding
 
     failures = 0

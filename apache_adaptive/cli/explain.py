@@ -12,7 +12,7 @@ from .terminal import printable
 @click.pass_obj
 def explain(context: Context, url: str, site: str | None) -> None:
     """Say why a page is or is not shown to visitors."""
-    from ..admin.explain import explain_page
+    from ..admin.explain_visibility import explain_page
 
     settings = context.as_owner()
     for line in explain_page(settings, context.site_of_url(url, site), url):

@@ -28,8 +28,8 @@ def mine(
 ) -> None:
     """Crawl the site, find the profiles, and publish a snapshot."""
     from ..crawler.crawler import CrawlRequest
+    from ..mining.locks import service_lock
     from ..mining.miner import MiningOptions
-    from ..mining.status import service_lock
     from ..service.main_loop import Service
     from ..service.single_run import crawl_and_mine
 
@@ -62,7 +62,7 @@ def refresh(context: Context, urls: tuple[str, ...], site: str | None) -> None:
     \b
     Example: apache-adaptive refresh /news/embargoed.html
     """
-    from ..admin.explain import explain_page, page_named
+    from ..admin.explain_visibility import explain_page, page_named
     from ..crawler.crawler import CrawlOutcome, CrawlRequest
     from ..mining.miner import MiningOptions
     from ..service.single_run import crawl_and_mine

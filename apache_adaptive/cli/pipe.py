@@ -25,8 +25,8 @@ def pipe(context: Context) -> None:
     buffer = PipeBuffer(sys.stdin.fileno())
 
     from ..backend import open_batch_writer
-    from ..pipe.circuit_breaker import start_breakers
     from ..pipe.consumer import Consumer
+    from ..pipe.handler_circuit_breaker import start_breakers
 
     logging.basicConfig(format="[%(asctime)s] apache-adaptive: %(message)s", force=True)
     settings = context.live_settings()

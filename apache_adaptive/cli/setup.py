@@ -44,8 +44,8 @@ def setup(context: Context, yes: bool, dry_run: bool, undo: bool) -> None:
 def print_httpd_settings(context: Context, user: str, httpd_config: Path | None) -> None:
     """Print the file that gives Apache our settings, for installing without setup."""
 
-    from ..admin.httpd_config import inspect_httpd
-    from ..admin.httpd_settings import Account, Runtime, httpd_settings
+    from ..admin.httpd_config_reader import inspect_httpd
+    from ..admin.httpd_config_writer import Account, Runtime, httpd_settings
     from ..admin.vhost_discovery import uses_remoteip
 
     if context.config is None:

@@ -15,7 +15,7 @@ from .root import Context, json_option, main
 from .terminal import counted, print_json, printable
 
 if TYPE_CHECKING:
-    from ..health.server import Health
+    from ..health.overall import Health
 
 
 @main.command()
@@ -24,9 +24,9 @@ if TYPE_CHECKING:
 def status(context: Context, as_json: bool) -> None:
     """Show the last view, drops, store size and snapshot age.
 
-    Exits with 0 if all is well, 1 on a warning and 2 if the loop has stopped.
+    Exits with 0 if all is well, 1 on a warning and 2 if a part has stopped.
     """
-    from ..health.server import check_health
+    from ..health.overall import check_health
 
     trouble = []
     try:

@@ -1,6 +1,6 @@
 """Fuzzy medoids over any dissimilarity. docs/profiles.md describes the algorithms."""
 
-from .dissimilarity import Dissimilarity, Precomputed
+from .distance_interface import Dissimilarity, Precomputed
 from .fitting import Clustering, fit
 from .fuzzy import harmonic_distances, memberships
 from .options import Options

@@ -1,9 +1,9 @@
-"""FCMdd and RFCMdd: alternate between memberships and medoids."""
+"""Fuzzy c-medoids (FCMdd), and its trimmed form (RFCMdd): memberships and medoids, in turns."""
 
 import numpy as np
 
 from ..arrays import Flags, Floats, Ints, largest
-from .dissimilarity import Objects
+from .distance_interface import Objects
 from .fuzzy import memberships, untrimmed
 from .options import Options
 

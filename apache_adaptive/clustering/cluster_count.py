@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, largest
 from .alternation import alternate, most_central
-from .dissimilarity import Objects
+from .distance_interface import Objects
 from .merging import least_size, merge_at_largest_jump, merge_overlapping, overlapping_groups
 from .options import Options
 from .quality import Separation, separation

@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Floats, Ints
 from .alternation import alternate
 from .cluster_count import merge_down, revise
-from .dissimilarity import Dissimilarity, Objects, Precomputed
+from .distance_interface import Dissimilarity, Objects, Precomputed
 from .fuzzy import harmonic_distances, memberships, trim_level
 from .options import Options
 from .seeding import seed_medoids

@@ -1,4 +1,4 @@
-"""Rules for which clusters belong together (SAHN), and which are only noise."""
+"""Which clusters belong together, by hierarchical merging (SAHN), and which are only noise."""
 
 from collections.abc import Callable
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, Ints
-from .dissimilarity import Dissimilarity, Objects, Precomputed
+from .distance_interface import Dissimilarity, Objects, Precomputed
 
 _SAMPLE = 2000
 _LEAST_PER_CLUSTER = 40

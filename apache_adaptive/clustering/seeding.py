@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Ints
-from .dissimilarity import Objects
+from .distance_interface import Objects
 
 _SAMPLE = 1000
 _GREEDY_POOL = 300

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from ..arrays import Floats, Ints, largest
-from .dissimilarity import Objects
+from .distance_interface import Objects
 from .fuzzy import trim_level
 
 # So many candidates are scored on a sample of objects, and the best make up the pool.

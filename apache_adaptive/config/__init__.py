@@ -12,7 +12,7 @@ from .settings import (
     Site,
     digest_of,
 )
-from .words import Words
+from .ui_strings import Words
 
 __all__ = [
     "DEFAULT_FILE",

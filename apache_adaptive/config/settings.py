@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 from ..units import DAY, HOUR, MINUTE
 from . import converters
 from .converters import Network, choice, duration, matching, number, whole
-from .schema import Shape, setting
-from .words import Words
+from .setting_declaration import Shape, setting
+from .ui_strings import Words
 
 UNNAMED_SITE = "default"
 

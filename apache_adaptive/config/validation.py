@@ -14,7 +14,7 @@ import yaml
 
 from ..errors import ConfigError
 from . import converters
-from .schema import Shape, spec_of
+from .setting_declaration import Shape, spec_of
 from .settings import Settings, Site
 
 _MAY_HOLD_A_PASSWORD = ("store", "engine.url")

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ..snapshots.visibility import CLOCK_SLACK
-from ..store.database import Database, check_integrity
+from ..store.sqlite_connection import Database, check_integrity
 from ..system.clock import Moment
 from . import text_index
 from .anonymous_client import CanaryResult

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from ..config import Site
 from ..errors import SnapshotError, StoreError
 from ..snapshots.site import SiteSnapshot
-from ..store.database import check_integrity, connect_to_copy, is_damage
-from ..system.disk import require_room
+from ..store.sqlite_connection import check_integrity, connect_to_copy, is_damage
+from ..system.disk_space import require_room
 from ..system.files import replacing
 from .catalogue import (
     ADDED_SINCE_FORMAT_1,

@@ -1,4 +1,4 @@
-"""One site's crawler, from the store and the site to the site snapshot.
+"""One site's crawler, which fetches its pages and publishes the site snapshot.
 
 It works in short steps. Each reads the hints in the log, fetches what is due, and publishes if
 anything has changed.
@@ -18,9 +18,9 @@ from ..errors import FetchError, StoreError
 from ..sessions import Cursor
 from ..snapshots.site import Problem, ProblemKind, SiteSnapshots
 from ..store import Store
-from ..store.database import is_damage
+from ..store.sqlite_connection import is_damage
 from ..system.clock import Moment, read_clock
-from ..system.disk import has_room
+from ..system.disk_space import has_room
 from ..system.files import locked
 from ..units import MINUTE
 from .anonymous_client import CanaryResult

@@ -10,8 +10,8 @@ from itertools import islice
 from .. import OWN_AGENT
 from ..config import Settings, Site
 from ..errors import FetchError
-from ..pages.names import PageRules
-from ..system.disk import has_room
+from ..pages.url_normalisation import PageRules
+from ..system.disk_space import has_room
 from ..units import MINUTE
 from .anonymous_client import AnonymousClient
 from .catalogue import Catalogue, CatalogueEntry, Fact

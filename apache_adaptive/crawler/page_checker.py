@@ -14,8 +14,8 @@ from lxml import etree
 from ..config import Site
 from ..errors import FetchError
 from ..pages.extraction import Content, Document, decode, read_html, read_text
-from ..pages.names import PageRules, is_document_type
 from ..pages.robots_meta import Directives, read_directives
+from ..pages.url_normalisation import PageRules, is_document_type
 from ..system.http_client import MOST_BYTES, ZLIB_OR_GZIP, HttpResponse
 from .anonymous_client import AnonymousClient
 

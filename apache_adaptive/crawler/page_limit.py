@@ -1,4 +1,4 @@
-"""Which URLs the catalogue keeps when the site has more than `fetch_loop.max_pages`."""
+"""Which URLs the catalogue keeps when the site has more than `crawl.max_pages`."""
 
 from collections import Counter
 from collections.abc import Mapping

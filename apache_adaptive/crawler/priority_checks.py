@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from ..pages.names import abbreviated, is_abbreviated
+from ..pages.url_normalisation import abbreviated, is_abbreviated
 from ..store import event_kinds
 from ..units import MINUTE
 from .catalogue import Catalogue

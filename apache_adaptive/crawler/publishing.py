@@ -12,7 +12,7 @@ from ..errors import SnapshotError
 from ..snapshots.public_pages import PublicPages
 from ..snapshots.site import SITE_IS_CLOSED, Problem, SiteManifest, SiteSnapshot, SiteSnapshots
 from ..system.clock import Moment
-from ..system.disk import has_room, require_room
+from ..system.disk_space import has_room, require_room
 from ..units import HOUR
 from .anonymous_client import CanaryResult
 from .catalogue import Catalogue, Fact

@@ -1,4 +1,4 @@
-"""How much time the crawler may take: the site's, and its own."""
+"""Limits on the time that the crawler spends fetching, and on its own work."""
 
 import time
 from collections.abc import Iterator

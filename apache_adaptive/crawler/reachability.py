@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 
-from ..pages.names import PageRules
+from ..pages.url_normalisation import PageRules
 from .catalogue import Catalogue, CatalogueEntry, Fact
 from .page_checker import SITEMAP, PageState
 from .robots_txt import RobotsTxt

@@ -1,4 +1,4 @@
-"""The paper's experiment: the same log, with sessions keyed by cookie and by address."""
+"""Kamdar and Joshi's experiment: one log, with sessions keyed by cookie and by address."""
 
 from contextlib import closing
 from dataclasses import dataclass

@@ -41,6 +41,6 @@ class Farm:
         return farm_health(self._settings)
 
     def copy_sqlite_store(self, progress: Callable[[str, int], None]) -> None:
-        from .migration import copy_store
+        from .copy_from_sqlite import copy_store
 
         copy_store(self._settings, progress)

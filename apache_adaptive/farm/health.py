@@ -10,7 +10,7 @@ from itertools import groupby
 from ..config import Settings
 from ..errors import ConfigError
 from ..logs.visitor_keys import VisitorKeys
-from ..mining.status import START_COMMAND
+from ..mining.locks import START_COMMAND
 from ..units import MINUTE
 from . import heartbeats
 from .connection import ConnectionManager

@@ -1,4 +1,7 @@
-"""The miners' advisory locks. Each lasts as long as its connection, so ask; never remember."""
+"""The miners' advisory locks in PostgreSQL.
+
+A lock is lost with its connection, so whether one is held is always asked, and never cached.
+"""
 
 from ..errors import StoreError
 from .connection import Connection

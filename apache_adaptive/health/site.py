@@ -1,4 +1,4 @@
-"""The state of one site's snapshots and leases."""
+"""The state of one site's snapshots and crawl."""
 
 import os
 import time
@@ -11,7 +11,7 @@ from ..crawler.catalogue_file import catalogue_is_damaged
 from ..errors import SnapshotError
 from ..mining.corpus_file import corpus_is_damaged
 from ..mining.erasure import CORPUS_FILE
-from ..mining.status import START_COMMAND, last_run, service_is_running
+from ..mining.locks import START_COMMAND, last_run, service_is_running
 from ..snapshots.site import ProblemKind, SiteManifest, SiteSnapshots
 from ..snapshots.usage import UsageSnapshots
 from ..snapshots.visibility import Visibility, current_visibility

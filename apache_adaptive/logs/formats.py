@@ -39,7 +39,7 @@ _SOURCES = {
     "gpc": ("{sec-gpc}i",),
     "dnt": ("{dnt}i",),
 }
-_DIRECTIVE = re.compile(r"%([<>!\d,]*)(?:\{([^}]*)\})?([<>]?)(\^\w\w|[A-Za-z%])")
+_DIRECTIVE = re.compile(r"%([<>!\d,]*)(?:\{([^}]*)\})?([<>]?)(?P<letter>\^\w\w|[A-Za-z%])")
 _LETTERS = frozenset("aAbBCDefhHiIklLmnoOpPqrRsStTuUvVxXc") | {"^ti", "^to", "^FB"}
 _ADDRESS_LIST = r"[^ ]++(?:(?<=,) [^ ]++)*+"
 
@@ -185,7 +185,7 @@ def _plain_tokens(text: str) -> list[_Token]:
             text = text[len(literal) :]
             continue
         directive = _DIRECTIVE.match(text)
-        if not directive or directive[4] not in _LETTERS | {"%"}:
+        if not directive or directive["letter"] not in _LETTERS | {"%"}:
             raise InputError(f'the log format has an unknown directive at "{text[:12]}"')
         before, argument, after, letter = directive.groups()
         name = f"{{{argument.lower()}}}{letter}" if argument else letter

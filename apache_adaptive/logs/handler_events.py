@@ -1,5 +1,8 @@
-"""What the handler wants recorded. It writes no events: it names them in a response header, which
-Apache logs and the pipe consumer reads. So a store that is slow to write delays no response."""
+"""The events, such as clicks, that the handler has the pipe record.
+
+It names them in a response header, which Apache logs and the pipe consumer reads. So a store that
+is slow to write delays no response.
+"""
 
 from enum import StrEnum
 

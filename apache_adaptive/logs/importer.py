@@ -17,7 +17,7 @@ from ..store.events import TIME, count_views
 from ..units import SECOND_US, now_us
 from .files import LogFile
 from .formats import LogFormat, hide_escaped_quotes
-from .import_filter import ImportFilter
+from .import_pipe_overlap import ImportFilter
 from .import_summary import ImportSummary
 from .line_outcomes import Outcome
 from .parser import LogParser

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from ..pages.names import NotAPage
+from ..pages.url_normalisation import NotAPage
 
 
 class Outcome(StrEnum):

@@ -1,4 +1,4 @@
-"""Who has opted out, so that importing Apache's own log, which does not say, leaves them out.
+"""Who has opted out. Apache's own log does not show it, so an import looks them up here.
 
 Only an address key and a day are kept: no page, and no time.
 """
@@ -11,8 +11,8 @@ from pathlib import Path
 
 from ..config import Settings
 from ..errors import StoreError
-from ..store.database import SET_ASIDE, Database
-from ..store.salvage import readable_records
+from ..store.damaged_file_reader import readable_records
+from ..store.sqlite_connection import SET_ASIDE, Database
 from ..units import DAY_US, SECOND_US, now_us
 from .formats import hide_escaped_quotes
 from .handler_events import HandlerEvent

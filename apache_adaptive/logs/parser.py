@@ -8,10 +8,10 @@ from ipaddress import ip_address
 
 from ..config import Settings
 from ..memo import Memo
-from ..pages.names import NotAPage, abbreviated, is_document_type
+from ..pages.url_normalisation import NotAPage, abbreviated, is_document_type
 from ..store import Event, event_kinds
 from ..units import HOUR, MINUTE_US, SECOND_US, now_us
-from .clients import CLIENT_FIELDS, Clients
+from .client_classification import CLIENT_FIELDS, Clients
 from .formats import LogFormat, hide_escaped_quotes
 from .handler_events import KIND_OF_HANDLER_EVENT
 from .line_outcomes import LineOutcome, Outcome

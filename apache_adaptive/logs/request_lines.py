@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import parse_qs
 
 from ..config import Site
-from ..pages.names import NotAPage, PageRules, is_likely_feed_or_api
+from ..pages.url_normalisation import NotAPage, PageRules, is_likely_feed_or_api
 from .line_outcomes import LineOutcome, Outcome
 
 _ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|([bnrtv]))")

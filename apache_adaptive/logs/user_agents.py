@@ -1,4 +1,4 @@
-"""Robots that declare themselves. The rules describe how browsers and robots write, not who."""
+"""Telling robots by their user agent, from general patterns and not a list of names."""
 
 import re
 

@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Flags, Ints
 from ..config import Settings, Site, digest_of
 from ..errors import InputError
-from ..pages.names import PageRules
+from ..pages.url_normalisation import PageRules
 from ..ranking.usage_counts import UsageCounts
 from ..sessions import (
     Cursor,

@@ -10,7 +10,7 @@ from zlib import crc32
 
 import numpy as np
 
-from ..system.disk import has_room
+from ..system.disk_space import has_room
 from ..system.files import replacing
 from .erasure import CORPUS_FILE
 

@@ -20,7 +20,7 @@ from ..snapshots.visibility import Visibility, current_visibility
 from ..store import Store
 from .corpus import CorpusUpdate, update_corpus
 from .corpus_cache import last_seen, load_corpus, save_corpus
-from .status import run_lock
+from .locks import run_lock
 
 # The weights are fitted again when the number of sessions has grown by this factor.
 _REFIT_GROWTH = 1.2

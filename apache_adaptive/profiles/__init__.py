@@ -1,1 +1,1 @@
-"""Clustering sessions into usage profiles."""
+"""Clustering sessions into usage profiles, after Kamdar and Joshi ("the paper")."""

@@ -1,4 +1,4 @@
-"""Each profile's label, size, URL prefixes and cohesion, as in the paper's tables."""
+"""Each profile's label, size, URL prefixes and cohesion."""
 
 from collections.abc import Callable, Sequence
 from urllib.parse import unquote

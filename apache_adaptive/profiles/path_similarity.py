@@ -1,4 +1,4 @@
-"""Similarity between pages from their places in the URL tree, as the paper defines it."""
+"""Kamdar and Joshi's similarity between pages, from their places in the URL tree."""
 
 import numpy as np
 

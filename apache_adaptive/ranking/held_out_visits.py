@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Ints, run_starts
 from ..sessions import Sessions
-from .lookups import Visit
+from .visit_lookups import Visit
 
 # No signal looks further back than this.
 _MOST_EARLIER_VISITS = 30

@@ -1,4 +1,4 @@
-"""What the functions in `tables.py` are given, with the results that several of them need."""
+"""The counts, profiles and site structure from which the functions in `tables.py` build."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

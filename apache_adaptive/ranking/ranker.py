@@ -7,10 +7,10 @@ import numpy as np
 
 from ..arrays import Floats, Ints, largest
 from ..snapshots.ranking_model import RankingModel
-from .features import Candidates, FeatureExtractor
-from .lookups import Visit
+from .signal_values import Candidates, FeatureExtractor
 from .signals import SIGNALS, Reason
 from .tables import PopularRow
+from .visit_lookups import Visit
 from .weights import stage_of
 
 MOST_SUGGESTIONS = 50

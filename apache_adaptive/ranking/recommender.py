@@ -14,9 +14,9 @@ from ..config import Site
 from ..memo import Memo
 from ..snapshots.usage import UsageSnapshot
 from ..snapshots.visibility import Visibility
-from .lookups import Visit
 from .ranker import RankedPage, Ranker
 from .signals import Reason
+from .visit_lookups import Visit
 from .weights import PROFILE_ONLY_WEIGHTS, weights_from_names
 
 _CACHED_VISITS = 4096

@@ -1,6 +1,6 @@
 """The ranking signals. A page's score is the weighted sum of their values for it.
 
-To add one, write the function that it needs, in `tables.py` or `lookups.py`, and add a row to
+To add one, write the function that it needs, in `tables.py` or `visit_lookups.py`, and add a row to
 SIGNALS. Building, storing, fitting and explaining all follow from the row. A snapshot that was
 made before the row was added still serves, without that signal.
 """
@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..arrays import Floats, Sparse
-from . import lookups, tables
-from .lookups import VisitContext, WeightedRows
+from . import tables, visit_lookups
+from .visit_lookups import VisitContext, WeightedRows
 
 if TYPE_CHECKING:
     from .model_inputs import ModelInputs
@@ -95,7 +95,7 @@ SIGNALS = (
     # Opened next after this page.
     Signal(
         name="next",
-        sources=[FromTable(tables.next_pages, lookups.current_page)],
+        sources=[FromTable(tables.next_pages, visit_lookups.current_page)],
         weights=(0.00, 0.55, 0.50),
         reason=Reason.FOLLOWS,
     ),
@@ -103,8 +103,8 @@ SIGNALS = (
     Signal(
         name="next_two",
         sources=[
-            FromTable(tables.pages_after_pair, lookups.last_pair),
-            FromTable(tables.next_pages, lookups.current_page_as_backoff),
+            FromTable(tables.pages_after_pair, visit_lookups.last_pair),
+            FromTable(tables.next_pages, visit_lookups.current_page_as_backoff),
         ],
         weights=(0.10, 0.45, 0.40),
         reason=Reason.FOLLOWS,
@@ -112,70 +112,70 @@ SIGNALS = (
     # Opened next after the previous page, to which people go back.
     Signal(
         name="next_before",
-        sources=[FromTable(tables.next_pages, lookups.previous_page)],
+        sources=[FromTable(tables.next_pages, visit_lookups.previous_page)],
         weights=(0.00, 0.00, 0.00),
         reason=Reason.TOGETHER,
     ),
     # Opened soon after this page.
     Signal(
         name="soon",
-        sources=[FromTable(tables.later_pages, lookups.current_page)],
+        sources=[FromTable(tables.later_pages, visit_lookups.current_page)],
         weights=(0.00, 0.40, 0.45),
         reason=Reason.TOGETHER,
     ),
     # Opened soon after this visit's other pages.
     Signal(
         name="soon_visit",
-        sources=[FromTable(tables.later_pages, lookups.previous_pages)],
+        sources=[FromTable(tables.later_pages, visit_lookups.previous_pages)],
         weights=(0.00, 0.00, 0.35),
         reason=Reason.TOGETHER,
     ),
     # Opened shortly before this page.
     Signal(
         name="led_here",
-        sources=[FromTable(tables.earlier_pages, lookups.current_page)],
+        sources=[FromTable(tables.earlier_pages, visit_lookups.current_page)],
         weights=(0.00, 0.10, 0.10),
         reason=Reason.TOGETHER,
     ),
     # Opened soon after pages of the visitor's earlier visits.
     Signal(
         name="soon_history",
-        sources=[FromTable(tables.later_pages, lookups.favourite_pages)],
+        sources=[FromTable(tables.later_pages, visit_lookups.favourite_pages)],
         weights=(0.20, 0.00, 0.00),
         reason=Reason.TOGETHER,
     ),
     # Read by the nearest profiles.
     Signal(
         name="profile",
-        sources=[FromTable(tables.profile_pages, lookups.nearest_profiles)],
+        sources=[FromTable(tables.profile_pages, visit_lookups.nearest_profiles)],
         weights=(0.15, 0.15, 0.05),
         reason=Reason.PROFILE,
     ),
     # In the same folder.
     Signal(
         name="folder",
-        sources=[FromTable(tables.folder_pages, lookups.current_folders)],
+        sources=[FromTable(tables.folder_pages, visit_lookups.current_folders)],
         weights=(0.20, 0.20, 0.30),
         reason=Reason.NEARBY,
     ),
     # Linked from this page.
     Signal(
         name="linked",
-        sources=[FromTable(tables.linked_pages, lookups.current_page)],
+        sources=[FromTable(tables.linked_pages, visit_lookups.current_page)],
         weights=(0.00, 0.40, 0.40),
         reason=Reason.LINKED,
     ),
     # Read on earlier visits.
     Signal(
         name="history",
-        sources=[FromHistory(lookups.pages_read_before)],
+        sources=[FromHistory(visit_lookups.pages_read_before)],
         weights=(0.75, 0.35, 0.20),
         reason=Reason.RETURNING,
     ),
     # What this visitor opened next from here, or first.
     Signal(
         name="habit",
-        sources=[FromHistory(lookups.habitual_next_pages)],
+        sources=[FromHistory(visit_lookups.habitual_next_pages)],
         weights=(0.75, 0.60, 0.40),
         reason=Reason.RETURNING,
     ),

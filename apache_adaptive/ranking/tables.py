@@ -1,4 +1,4 @@
-"""What the miner builds for the signals.
+"""The tables of related pages, and the values for each page, that the signals are made of.
 
 A table is a sparse matrix with a column for each page, and in each row a few pages with their
 shares. A snapshot keeps it under its function's name. A share is negative if too few visitors are

@@ -12,8 +12,8 @@ from ..profiles.profile import Profiles
 from ..profiles.similarity_choice import choose_similarity, page_similarity
 from ..sessions import Sessions
 from ..snapshots.ranking_model import RankingModel
-from .building import build_model
 from .held_out_visits import arrivals, cut_visits
+from .model_building import build_model
 from .model_inputs import ModelInputs
 from .site_structure import SiteStructure
 from .usage_counts import UsageCounts

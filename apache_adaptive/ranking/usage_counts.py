@@ -1,4 +1,4 @@
-"""What visitors did, as sums over browsers.
+"""How many browsers have read each page, and each pair of pages.
 
 Each browser counts once for a page or a pair of pages, so neither repeated requests nor fresh
 cookies push anything up. Being sums, the counts can be updated by taking one browser's share out

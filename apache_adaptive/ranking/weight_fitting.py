@@ -10,8 +10,8 @@ import numpy as np
 
 from ..arrays import Floats, bounds_of
 from ..snapshots.ranking_model import RankingModel
-from .features import FeatureExtractor
 from .held_out_visits import HeldOutVisit
+from .signal_values import FeatureExtractor
 from .tables import PopularRow
 from .weights import BUILT_IN_WEIGHTS, stage_of
 

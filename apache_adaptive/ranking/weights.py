@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ..arrays import Floats
-from .lookups import Visit
 from .signals import SIGNAL_NAMES, SIGNALS
+from .visit_lookups import Visit
 
 # Just arrived, on the first page, and further on.
 _STAGES = 3

@@ -13,7 +13,7 @@ from ..backend import open_store
 from ..config import Settings, Site
 from ..errors import SnapshotError
 from ..evaluation.replay import LEAST_SESSIONS, evaluate
-from ..health.server import check_health
+from ..health.overall import check_health
 from ..logs.line_outcomes import Outcome
 from ..mining.corpus import Corpus
 from ..mining.corpus_cache import current_corpus
@@ -24,12 +24,12 @@ from ..snapshots.visibility import Visibility, current_visibility
 from ..units import DAY_US, SECOND_US
 from .clicks import count_clicks
 from .contents import Filtered, ProfileSummary, Report
-from .counting import count_visitors
 from .membership import place_sessions
 from .navigation import HasLink
-from .page_names import PageNamer
+from .page_visibility import PageNamer
 from .profile_summaries import ReportContext, summarise_profiles
-from .timeline import Timeline, timeline
+from .profile_trends import Timeline, timeline
+from .visitor_counts import count_visitors
 
 # Evaluation trains a model of its own; unbounded, it would take longer than mining.
 _MOST_EVALUATED = 30_000

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import TINY, Floats
 from .contents import ProfileSummary
-from .timeline import Timeline
+from .profile_trends import Timeline
 
 # So many profiles get a colour of their own; more could not be told apart.
 COLOURED = 7

@@ -1,4 +1,4 @@
-"""Click-through against the holdout. The unit is the visitor, as that is what is drawn by lot."""
+"""Click-through against the holdout. Visitors are counted, as it is they who are randomised."""
 
 from dataclasses import dataclass
 from enum import StrEnum

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from ..evaluation.replay import Evaluation
-from ..health.server import Health
+from ..health.overall import Health
 from ..profiles.profile import Prefix
 from .clicks import Clicks
-from .page_names import Naming, Page
-from .timeline import Timeline, Trend
+from .page_visibility import Naming, Page
+from .profile_trends import Timeline, Trend
 
 
 @dataclass(frozen=True)

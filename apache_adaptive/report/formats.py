@@ -14,9 +14,9 @@ from ..evaluation.replay import LEAST_SESSIONS, OURS
 from . import charts
 from .clicks import ClickComparison
 from .contents import MissingLink, PageShare, ProfileSummary, Report
-from .page_names import Naming
+from .page_visibility import Naming
+from .profile_trends import Direction
 from .templating import render_template
-from .timeline import Direction
 
 # A spreadsheet may also start a cell after a semicolon or a tab, whatever the quotes say.
 _FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[-=+@＝＋－＠])")

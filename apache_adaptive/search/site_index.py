@@ -13,7 +13,7 @@ from ..errors import SnapshotError
 from ..pages.terms import terms
 from ..snapshots.usage import UsageSnapshot
 from ..snapshots.visibility import Visibility
-from ..store.database import connect_to_copy
+from ..store.sqlite_connection import connect_to_copy
 from .query import Query
 from .results import Hit
 

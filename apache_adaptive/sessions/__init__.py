@@ -1,6 +1,6 @@
 """Events to human sessions: timeouts and robot behaviour."""
 
-from .events import Cursor, Events, only_grew, read_events, without_excluded
+from .event_columns import Cursor, Events, only_grew, read_events, without_excluded
 from .splitting import Sessions, owners, split_sessions
 from .vocabulary import Vocabulary
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..config import Settings, Site
-from ..pages.names import PageRules
+from ..pages.url_normalisation import PageRules
 from ..store import Store
-from .events import read_events, without_excluded
+from .event_columns import read_events, without_excluded
 from .splitting import owners, split_sessions
 
 

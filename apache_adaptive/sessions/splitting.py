@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Flags, Ints, bounds_of, run_starts, spans
 from ..store import event_kinds
 from ..units import SECOND_US
-from .events import Events
+from .event_columns import Events
 from .robot_rules import robot_rules
 from .vocabulary import PAGE_BITS
 

@@ -14,7 +14,7 @@ import numpy as np
 from ..arrays import Ints
 from ..errors import SnapshotError
 from ..system.clock import Moment
-from ..system.disk import checksum_of
+from ..system.files import checksum_of
 from .packed_strings import PackedStrings, packed
 from .public_pages import PublicPages
 from .storage import MANIFEST_FILE, NO_SNAPSHOT, SnapshotStorage, check_archive, reading

@@ -1,4 +1,7 @@
-"""In format 1, the miner's snapshot also held the crawl. That serves until the crawler has run."""
+"""Reading a snapshot of format 1, which also held the crawl, as a site snapshot.
+
+It is used after an upgrade, until the crawler has published one.
+"""
 
 import json
 import sqlite3
@@ -8,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import SnapshotError
-from ..store.database import connect_to_copy
+from ..store.sqlite_connection import connect_to_copy
 from ..system.clock import Moment
 from .packed_strings import PackedStrings
 from .public_pages import PublicPages

@@ -15,7 +15,7 @@ import numpy as np
 from ..arrays import Ints
 from ..errors import SnapshotError
 from ..profiles.profile import Prefix, Profile, Profiles
-from ..system.disk import require_room
+from ..system.disk_space import require_room
 from .packed_lists import PackedLists
 from .ranking_model import RankingModel
 from .storage import MANIFEST_FILE, NO_SNAPSHOT, SnapshotStorage, check_archive, reading

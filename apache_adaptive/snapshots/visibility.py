@@ -1,4 +1,7 @@
-"""The one rule for what may be shown. Being public is a lease, which only a fetch renews."""
+"""The one rule for which pages may be shown.
+
+An anonymous fetch confirms a page as public for a limited time. That is its lease.
+"""
 
 import time
 from dataclasses import replace
@@ -8,7 +11,7 @@ import numpy as np
 from ..arrays import Flags
 from ..config import Settings, Site
 from ..errors import SnapshotError
-from ..pages.names import PageRules
+from ..pages.url_normalisation import PageRules
 from ..system.clock import read_clock
 from ..units import HOUR, MINUTE
 from .public_pages import PublicPages

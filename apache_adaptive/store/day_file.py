@@ -8,9 +8,9 @@ from itertools import chain
 from pathlib import Path
 
 from ..units import DAY_US
-from .database import Database
+from .damaged_file_reader import readable_records
 from .events import Event
-from .salvage import readable_records
+from .sqlite_connection import Database
 
 FORMAT = 1
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..system.files import locked, write_atomically
 from ..units import DAY
-from .database import DAMAGED, SET_ASIDE, Database, check_integrity, is_damage
+from .sqlite_connection import DAMAGED, SET_ASIDE, Database, check_integrity, is_damage
 
 _REPORTED_SECONDS = DAY
 _CHECKED_FILE = "checked.v1.json"

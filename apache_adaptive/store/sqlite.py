@@ -14,15 +14,14 @@ from types import TracebackType
 from typing import TypeVar
 
 from ..errors import StoreError
-from ..system.disk import has_room, require_room
+from ..system.disk_space import has_room, require_room
 from ..system.files import touch
 from ..units import DAY_US, SECOND_US, now_us
 from . import event_kinds
-from .database import DAMAGED, Database, is_damage
 from .day_file import erase, insert, open_day, salvage, tune_for_live_traffic
 from .events import Event, by_day, cookie_holders, without_erased
 from .interface import HISTORY_LENGTH, Interval, Records, Revision
-from .ledger import Ledger
+from .metadata_ledger import Ledger
 from .repair import (
     empty_damaged_files,
     needs_salvage,
@@ -30,6 +29,7 @@ from .repair import (
     set_aside_if_damaged,
     waiting_for_salvage,
 )
+from .sqlite_connection import DAMAGED, Database, is_damage
 
 T = TypeVar("T")
 

@@ -1,4 +1,4 @@
-"""Atomic writes and file locks.
+"""Atomic writes, file locks and checksums.
 
 A file or folder is built as a draft beside its target, synced to disk, and then given its name.
 So a reader sees the old version or the new one, and so does a machine that has lost power.
@@ -10,6 +10,7 @@ import re
 import shutil
 import threading
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -19,11 +20,20 @@ from .processes import is_running
 
 # A draft is named TARGET.PID-THREAD.draft, so that writers never share one.
 _DRAFT_NAME = re.compile(r".*\.(?P<pid>\d{1,7})-\d+\.draft")
+_BYTES_AT_ONCE = 1 << 20
 
 
 def make_folder(folder: Path) -> None:
     """With its parents. Other users cannot list it."""
     folder.mkdir(0o750, parents=True, exist_ok=True)
+
+
+def checksum_of(file: Path) -> int:
+    checksum = 0
+    with file.open("rb") as stream:
+        while block := stream.read(_BYTES_AT_ONCE):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
 
 
 def touch(path: Path) -> None:

@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from apache_adaptive.admin.httpd_config import inspect_httpd
+from apache_adaptive.admin.httpd_config_reader import inspect_httpd
 from apache_adaptive.admin.vhost_discovery import find_logs, find_sites, is_ambiguous, uses_remoteip
 from apache_adaptive.admin.yaml_editing import with_entries
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from apache_adaptive.admin.httpd_settings import shared_defines
+from apache_adaptive.admin.httpd_config_writer import shared_defines
 from apache_adaptive.config import Settings, Site, Words, load_settings
 from apache_adaptive.config.settings import Overridable
 

@@ -11,7 +11,7 @@ from apache_adaptive.crawler.anonymous_client import ANONYMOUS_ADDRESS, canary_t
 from apache_adaptive.crawler.crawler import Crawler, CrawlRequest
 from apache_adaptive.crawler.shown_pages import ShownPages
 from apache_adaptive.errors import FetchError
-from apache_adaptive.health.server import check_health
+from apache_adaptive.health.overall import check_health
 from apache_adaptive.snapshots.visibility import current_visibility
 from apache_adaptive.store import event_kinds
 from apache_adaptive.system import clock

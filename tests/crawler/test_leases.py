@@ -9,7 +9,7 @@ import pytest
 from apache_adaptive.backend import open_store
 from apache_adaptive.crawler.crawler import CrawlOutcome
 from apache_adaptive.errors import AdaptiveError
-from apache_adaptive.pages.names import abbreviated
+from apache_adaptive.pages.url_normalisation import abbreviated
 from apache_adaptive.store import event_kinds
 from tests.crawler.simulated_site import HOUR
 from tests.rig import html

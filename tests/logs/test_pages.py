@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from apache_adaptive.config import PageSettings, Site
 from apache_adaptive.logs.request_lines import RequestParser
 from apache_adaptive.logs.user_agents import is_declared_robot
-from apache_adaptive.pages.names import PageRules
+from apache_adaptive.pages.url_normalisation import PageRules
 
 RULES = PageRules(
     PageSettings(keep_query=("id", "title"), exclude=("/reset/*", "/Café/")), "/adaptive"

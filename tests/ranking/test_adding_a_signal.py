@@ -19,7 +19,10 @@ def next_in_alphabet(inputs):
     return sparse_matrix(np.eye(inputs.page_count, k=1))
 """
 TABLE_ROW = """Signal(
-    "alphabet", [FromTable(tables.next_in_alphabet, lookups.current_page)], (9, 9, 9), Reason.NEARBY
+    "alphabet",
+    [FromTable(tables.next_in_alphabet, visit_lookups.current_page)],
+    (9, 9, 9),
+    Reason.NEARBY,
 ),"""
 
 

@@ -10,12 +10,12 @@ from apache_adaptive.config import MiningSettings
 from apache_adaptive.evaluation.replay import OURS, evaluate, ndcg, reciprocal_rank
 from apache_adaptive.profiles.similarity_choice import choose_similarity
 from apache_adaptive.profiles.url_tree import UrlTree
-from apache_adaptive.ranking.lookups import Visit
 from apache_adaptive.ranking.ranker import Ranker
 from apache_adaptive.ranking.signals import Reason
 from apache_adaptive.ranking.site_structure import SiteStructure
 from apache_adaptive.ranking.training import fresh_training_data
 from apache_adaptive.ranking.usage_counts import UsageCounts
+from apache_adaptive.ranking.visit_lookups import Visit
 from apache_adaptive.ranking.weights import BUILT_IN_WEIGHTS
 from apache_adaptive.snapshots.public_pages import PublicPages
 from apache_adaptive.units import DAY

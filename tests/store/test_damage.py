@@ -9,7 +9,7 @@ import pytest
 
 from apache_adaptive.config import Settings
 from apache_adaptive.store import Interval
-from apache_adaptive.store.salvage import readable_records
+from apache_adaptive.store.damaged_file_reader import readable_records
 from apache_adaptive.store.sqlite import SqliteStore
 from apache_adaptive.units import DAY_US, SECOND_US
 from tests.store.events_by_hand import SITE, TODAY, event, everything

@@ -1,6 +1,6 @@
 import pytest
 
-from apache_adaptive.health.server import check_health
+from apache_adaptive.health.overall import check_health
 from tests.rig import html
 from tests.web.handler import COOKIE, OTHER_COOKIE
 

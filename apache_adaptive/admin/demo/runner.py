@@ -19,7 +19,7 @@ from ...config import Settings, load_settings
 from ...errors import AdaptiveError, ApacheError
 from ...logs.files import LogFile
 from ...logs.formats import usual_format
-from ..httpd_settings import Runtime, httpd_settings
+from ..httpd_config_writer import Runtime, httpd_settings
 from ..private_apache import PrivateApache, expose, find_apache, is_reachable, unprivileged_runtime
 from .embedded_server import EmbeddedServer
 from .sample_site import write_log, write_site

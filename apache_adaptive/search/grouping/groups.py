@@ -16,8 +16,7 @@ from .medoid_methods import (
     ngram_similarity,
     vector_similarity,
 )
-from .tokens import Tokens, read_tokens
-from .topics import (
+from .shared_neighbours import (
     MANY_SITES,
     MOST_GROUPS,
     ONE_SITE,
@@ -26,6 +25,7 @@ from .topics import (
     find_topics,
     stem_similarity,
 )
+from .tokens import Tokens, read_tokens
 
 # A shorter list is quicker to read than its groups.
 _FEWEST_RESULTS = 20

@@ -10,7 +10,7 @@ from ..config import Settings
 from ..errors import StoreError
 from ..mining.trusted_clock import clock_warning
 from ..pipe.status import read_pipe_statuses
-from ..system.disk import disk_space
+from ..system.disk_space import disk_space
 from .pipe import pipe_problems, pipe_warnings
 from .site import SiteHealth, check_site_health
 
@@ -31,7 +31,7 @@ class Severity(IntEnum):
 
 @dataclass(frozen=True)
 class Health:
-    """Each message names its fix. `problems` stop the loop; `warnings` only impair it."""
+    """Each message names its fix. `problems` stop a part from working; `warnings` impair one."""
 
     sites: tuple[SiteHealth, ...]
     consumers: int

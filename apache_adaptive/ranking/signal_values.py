@@ -11,7 +11,6 @@ import numpy as np
 from ..arrays import Flags, Floats, Ints
 from ..snapshots.ranking_model import RankingModel
 from . import tables
-from .lookups import Visit, VisitContext, WeightedRows
 from .signals import (
     HISTORY_SCALE,
     SHARE_SCALE,
@@ -23,6 +22,7 @@ from .signals import (
     PerPage,
 )
 from .tables import PopularRow
+from .visit_lookups import Visit, VisitContext, WeightedRows
 
 # Popular pages are candidates without adding to any signal, so they are summed in a spare row.
 _SPARE_ROW = len(SIGNALS)

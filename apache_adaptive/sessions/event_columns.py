@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Flags, Ints
-from ..pages.names import NotAPage, PageRules
+from ..pages.url_normalisation import NotAPage, PageRules
 from ..store import Event, Revision, Store
 from ..store.events import ADDRESS, KIND, PAGE, TIME, VISITOR
 from .vocabulary import PageNumbering, Vocabulary

@@ -1,12 +1,12 @@
-"""The SQLite store's file for what belongs to no single day."""
+"""The ledger: erasures, the periods that the pipe covered, line tallies and each cookie's days."""
 
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from ..units import DAY_US, now_us
-from .database import Database
 from .erasure_log import ErasureLog
 from .interface import HISTORY_DAYS, Interval, Records
+from .sqlite_connection import Database
 
 FORMAT = 1
 

@@ -1,4 +1,4 @@
-"""The generated file through which the YAML settings reach Apache."""
+"""Writing the generated file through which the YAML settings reach Apache."""
 
 import grp
 import pwd

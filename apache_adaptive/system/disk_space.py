@@ -1,7 +1,6 @@
-"""The room that must stay free on the disk, and checksums that reveal damage."""
+"""The room that must stay free on the disk."""
 
 import shutil
-import zlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +9,6 @@ from ..errors import StoreError
 # The smaller of these is left free for the site.
 _RESERVE_BYTES = 100 << 20
 _RESERVE_SHARE = 0.05
-_BYTES_AT_ONCE = 1 << 20
 
 
 class DiskSpace(NamedTuple):
@@ -35,11 +33,3 @@ def has_room(folder: Path, wanted_bytes: int = 0) -> bool:
 def require_room(folder: Path, wanted_bytes: int = 0) -> None:
     if not has_room(folder, wanted_bytes):
         raise StoreError(f"{folder}: the disk is nearly full; free some space")
-
-
-def checksum_of(file: Path) -> int:
-    checksum = 0
-    with file.open("rb") as stream:
-        while block := stream.read(_BYTES_AT_ONCE):
-            checksum = zlib.crc32(block, checksum)
-    return checksum

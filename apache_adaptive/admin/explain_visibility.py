@@ -9,7 +9,7 @@ from ..crawler.catalogue_file import Lookup, look_up
 from ..crawler.page_checker import PageState
 from ..crawler.robots_txt import RobotsTxt
 from ..errors import InputError, SnapshotError
-from ..pages.names import NotAPage, PageRules
+from ..pages.url_normalisation import NotAPage, PageRules
 from ..snapshots.usage import UsageSnapshots
 from ..snapshots.visibility import LEASE_HOURS, Visibility, current_visibility
 
