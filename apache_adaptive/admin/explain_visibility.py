@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from ..config import Settings, Site
-from ..crawler.catalogue_file import Lookup, look_up
+from ..crawler.catalogue_opening import Lookup, look_up
 from ..crawler.page_checker import PageState
 from ..crawler.robots_txt import RobotsTxt
 from ..errors import InputError, SnapshotError

@@ -1,17 +1,20 @@
 """A module for each command. It imports what it needs only when it runs, to start quickly."""
 
 from . import (
+    cluster_results,
     copy_store,
     demo,
     doctor,
     evaluate,
     explain,
     forget,
+    httpd_settings,
     import_logs,
     mine,
     pipe,
     profiles,
     recommend,
+    refresh,
     report,
     search,
     sessions,
@@ -21,18 +24,21 @@ from . import (
 from .root import main
 
 __all__ = [
+    "cluster_results",
     "copy_store",
     "demo",
     "doctor",
     "evaluate",
     "explain",
     "forget",
+    "httpd_settings",
     "import_logs",
     "main",
     "mine",
     "pipe",
     "profiles",
     "recommend",
+    "refresh",
     "report",
     "search",
     "sessions",

@@ -1,10 +1,10 @@
 """Fuzzy medoids over any dissimilarity. docs/profiles.md describes the algorithms."""
 
+from .cluster_distances import Separation, separation
 from .distance_interface import Dissimilarity, Precomputed
 from .fitting import Clustering, fit
 from .fuzzy import harmonic_distances, memberships
 from .options import Options
-from .quality import Separation, separation
 
 __all__ = [
     "Clustering",

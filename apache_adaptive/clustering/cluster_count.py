@@ -4,10 +4,10 @@ import numpy as np
 
 from ..arrays import Floats, Ints, largest
 from .alternation import alternate, most_central
+from .cluster_distances import Separation, separation
 from .distance_interface import Objects
 from .merging import least_size, merge_at_largest_jump, merge_overlapping, overlapping_groups
 from .options import Options
-from .quality import Separation, separation
 from .seeding import seed_medoids
 
 # How many new medoids a revision tries out beside the old ones.

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..arrays import TINY, Flags, Floats, Ints
-from .quality import Separation
+from .cluster_distances import Separation
 
 # Clusters merge when their similarity to each other is within this share of their own cohesion.
 _NEAR = 0.25

@@ -39,7 +39,9 @@ def _read(file: Path | None) -> bytes:
 def _parse(content: bytes, file: Path | None, state_dir: Path | None) -> Settings:
     settings = Settings()
     if file is not None:
-        from .validation import parse_document  # PyYAML is slow to import, and often not needed.
+        from .yaml_to_settings import (
+            parse_document,  # PyYAML is slow to import, and often not needed.
+        )
 
         settings = parse_document(content, file)
     return replace(settings, state_dir=state_dir.absolute()) if state_dir else settings

@@ -85,8 +85,8 @@ class PageSettings:
     min_visitors: int = setting(
         3,
         whole(1, 10_000),
-        "How many visitors an unlinked page needs to be shown, a page needs to be named in a "
-        "report, and a reason needs to speak of other visitors",
+        "The fewest visitors for showing an unlinked page, naming a page in the report, or saying "
+        "that others have read it",
         see="privacy.md#what-others-can-tell",
     )
 
@@ -137,7 +137,9 @@ class MiningSettings:
         number(1, 5),
         "How far a session is shared between profiles. At 1, it belongs to just one",
     )
-    half_life: int = setting(14 * DAY, duration, "The age at which a visit counts half")
+    half_life: int = setting(
+        14 * DAY, duration, "The age at which a visit counts half in the ranking"
+    )
 
 
 @dataclass(frozen=True)
@@ -294,8 +296,8 @@ class Site(Overridable):
     aliases: tuple[str, ...] = setting(
         (),
         converters.host_pattern,
-        "Other names of the site, in logs and links. Wildcards, as in `ServerAlias`, count only "
-        "for a site that is not enabled",
+        "Other names of the site, in logs and links. Wildcards, as in `ServerAlias`, are ignored "
+        "unless the site has `enabled: false`",
         shape=Shape.LIST,
     )
     enabled: bool = setting(

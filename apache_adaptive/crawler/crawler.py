@@ -25,7 +25,7 @@ from ..system.files import locked
 from ..units import MINUTE
 from .anonymous_client import CanaryResult
 from .catalogue import Catalogue, Fact
-from .catalogue_file import open_catalogue, rebuild_catalogue
+from .catalogue_opening import open_catalogue, rebuild_catalogue
 from .fetch_loop import FetchLoop
 from .log_hints import position_of, read_log_hints, recent_views, well_visited
 from .priority_checks import queue_log_hints, queue_named, queue_shown, queue_unfetched

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ..config import Settings, Site
 from ..crawler.catalogue import CATALOGUE_FILE
-from ..crawler.catalogue_file import catalogue_is_damaged
+from ..crawler.catalogue_opening import catalogue_is_damaged
 from ..errors import SnapshotError
 from ..mining.corpus_file import corpus_is_damaged
 from ..mining.erasure import CORPUS_FILE

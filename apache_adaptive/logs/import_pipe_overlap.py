@@ -9,7 +9,7 @@ from ..config import Settings
 from ..store import Event, Store
 from ..store.events import ADDRESS, TIME, VISITOR
 from ..units import SECOND_US
-from .opt_outs import read_opt_outs, unread_periods
+from .opt_out_list import read_opt_outs, unread_periods
 
 
 class ImportFilter:

@@ -11,7 +11,7 @@ from ..memo import Memo
 from ..pages.url_normalisation import NotAPage, abbreviated, is_document_type
 from ..store import Event, event_kinds
 from ..units import HOUR, MINUTE_US, SECOND_US, now_us
-from .client_classification import CLIENT_FIELDS, Clients
+from .client_identification import CLIENT_FIELDS, Clients
 from .formats import LogFormat, hide_escaped_quotes
 from .handler_events import KIND_OF_HANDLER_EVENT
 from .line_outcomes import LineOutcome, Outcome

@@ -13,7 +13,7 @@ from pathlib import Path
 from ..config import LiveSettings, Settings
 from ..errors import AdaptiveError, StoreError
 from ..logs.formats import pipe_format
-from ..logs.opt_outs import OptOuts
+from ..logs.opt_out_list import OptOuts
 from ..logs.parser import LogParser
 from ..logs.request_lines import query_hint
 from ..logs.visitor_keys import VisitorKeys

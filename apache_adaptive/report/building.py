@@ -24,12 +24,12 @@ from ..snapshots.visibility import Visibility, current_visibility
 from ..units import DAY_US, SECOND_US
 from .clicks import count_clicks
 from .contents import Filtered, ProfileSummary, Report
+from .distinct_visitor_counting import count_visitors
 from .membership import place_sessions
-from .navigation import HasLink
 from .page_visibility import PageNamer
+from .paths_and_missing_links import HasLink
 from .profile_summaries import ReportContext, summarise_profiles
 from .profile_trends import Timeline, timeline
-from .visitor_counts import count_visitors
 
 # Evaluation trains a model of its own; unbounded, it would take longer than mining.
 _MOST_EVALUATED = 30_000

@@ -21,7 +21,7 @@ from ..profiles.session_distance import (
 from ..profiles.similarity_choice import page_similarity
 from ..ranking.site_structure import SiteStructure
 from ..snapshots.usage import UsageManifest
-from .visitor_counts import KeyCounts
+from .distinct_visitor_counting import KeyCounts
 
 # Sessions placed at a time, which bounds the memory.
 _BLOCK = 1 << 16

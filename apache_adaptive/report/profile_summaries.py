@@ -12,11 +12,11 @@ from ..profiles.url_tree import UrlTree
 from ..sessions import Sessions
 from ..units import SECOND_US
 from .contents import PageShare, ProfileSummary
+from .distinct_visitor_counting import KeyCounts, count_visitors
 from .membership import Membership
-from .navigation import HasLink, missing_links, typical_path
 from .page_visibility import PageNamer
+from .paths_and_missing_links import HasLink, missing_links, typical_path
 from .profile_trends import trend
-from .visitor_counts import KeyCounts, count_visitors
 
 _TOP_PAGES = 6
 _ENTRY_AND_EXIT_PAGES = 3

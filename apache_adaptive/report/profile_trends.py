@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Ints
 from ..sessions import Sessions
 from ..units import DAY, HOUR, SECOND_US, WEEK
-from .visitor_counts import KeyCounts, count_visitors
+from .distinct_visitor_counting import KeyCounts, count_visitors
 
 _MOST_PERIODS = 92  # Three months, by the day.
 _LEAST_SESSIONS_FOR_HOURS = 200

@@ -3,7 +3,7 @@
 import time
 
 from ..config import Settings
-from ..logs.opt_outs import expire_opt_outs
+from ..logs.opt_out_list import expire_opt_outs
 from ..mining.trusted_clock import record_trusted_time
 from ..pipe.status import expire_pipe_statuses
 from ..store import Store

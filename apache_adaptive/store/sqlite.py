@@ -222,7 +222,7 @@ class SqliteStore:
             return self._ledger.records()
 
     def watching(self, changed: Callable[[], None]) -> AbstractContextManager[None]:
-        from .file_watcher import watching_folder  # Only the miner needs watchdog.
+        from .new_event_watcher import watching_folder  # Only the miner needs watchdog.
 
         return watching_folder(self._folder, changed)
 

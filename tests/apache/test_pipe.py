@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from apache_adaptive.logs.opt_outs import read_opt_outs
+from apache_adaptive.logs.opt_out_list import read_opt_outs
 from apache_adaptive.pipe.status import read_pipe_statuses
 from tests.logs_by_hand import FIREFOX, eventually, line
 from tests.rig import SITE, sections

@@ -9,7 +9,7 @@ import pytest
 
 from apache_adaptive.backend import open_store
 from apache_adaptive.config import Settings
-from apache_adaptive.logs.opt_outs import OptOuts, expire_opt_outs, read_opt_outs
+from apache_adaptive.logs.opt_out_list import OptOuts, expire_opt_outs, read_opt_outs
 from apache_adaptive.logs.visitor_keys import VisitorKeys
 from apache_adaptive.pipe.buffer import PipeBuffer
 from apache_adaptive.units import DAY_US, now_us

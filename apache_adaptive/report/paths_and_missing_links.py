@@ -12,8 +12,8 @@ from ..arrays import Ints, largest
 from ..sessions import Sessions
 from ..sessions.vocabulary import PAGE_BITS, PAGE_MASK
 from .contents import MissingLink, TypicalPath
+from .distinct_visitor_counting import KeyCounts, count_visitors
 from .page_visibility import Page, PageNamer
-from .visitor_counts import KeyCounts, count_visitors
 
 HasLink = Callable[[str, str], bool]
 
