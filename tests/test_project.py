@@ -77,8 +77,9 @@ def test_files_that_the_code_and_the_docs_name_exist():
 
 
 def test_architecture_lists_every_folder_in_the_order_of_the_layers():
-    text = (PROJECT / "docs/architecture.md").read_text()
-    listed = re.findall(r"(?m)^\| `(\w+)(?:/|\.py)` ", text)
+    _, _, rest = (PROJECT / "docs/architecture.md").read_text().partition("## Folders")
+    section, _, _ = rest.partition("\n## ")
+    listed = re.findall(r"(?m)^\| `(\w+)(?:/|\.py)` ", section)
     assert listed == LAYERS.split()
 
 
