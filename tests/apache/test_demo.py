@@ -12,8 +12,8 @@ INSTALLED = Command([sys.executable, "-m", "apache_adaptive"])
 WITHOUT_APACHE = Command(
     [
         *(sys.executable, "-c"),
-        "from apache_adaptive.admin import httpd_config;"
-        "httpd_config._MODULE_DIRS = ('/nowhere',);"
+        "from apache_adaptive.admin import httpd_config_reader;"
+        "httpd_config_reader._MODULE_DIRS = ('/nowhere',);"
         "from apache_adaptive.cli import main; main()",
     ]
 )

@@ -234,7 +234,10 @@ def test_lines_that_no_consumer_saw_are_imported_only_with_a_cookie(site):
     site.before_snippet = "Define ADAPTIVE_PIPE /no/such/program"
     site.vhost += f"\nCustomLog @FOLDER@/cookies.log '{layout}'"
     site.start().visitor(Sec_GPC="1").browse("/law/", "/law/0.html")
-    site.visitor().browse("/", "/art/", "/art/0.html")
+    visitor = site.visitor().browse("/", "/art/")
+    # Apache logs after it has answered, and within a second only the log's order counts.
+    eventually(lambda: "GET /art/ " in (site.folder / "cookies.log").read_text())
+    visitor.browse("/art/0.html")
     eventually((site.state / "unread.v1").exists)
     site.apache.stop()
     assert site.cli.json("import", site.access_log)["skipped"] == {"opted out, or may have": 5}

@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from tests.admin.test_demo import check_demo
 
+from tests.apache.test_demo import check_demo
 from tests.logs_by_hand import Command
 
 pytestmark = pytest.mark.packaging
