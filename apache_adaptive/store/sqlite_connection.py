@@ -111,7 +111,7 @@ class Database:
     def _open(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
             f"{self.file.absolute().as_uri()}?mode=rw",
-            _BUSY_SECONDS,
+            timeout=_BUSY_SECONDS,
             isolation_level=None,
             check_same_thread=False,
             uri=True,
@@ -145,7 +145,7 @@ def is_damage(error: Exception) -> bool:
 def check_integrity(file: Path) -> None:
     """Raises sqlite3.DatabaseError on damage. A new connection has no cache to hide it."""
     uri = f"{file.absolute().as_uri()}?mode=rw"
-    with closing(sqlite3.connect(uri, _BUSY_SECONDS, uri=True)) as connection:
+    with closing(sqlite3.connect(uri, timeout=_BUSY_SECONDS, uri=True)) as connection:
         (finding,) = connection.execute("PRAGMA quick_check(1)").fetchone()
     if finding != "ok":
         raise sqlite3.DatabaseError("the file is damaged")
