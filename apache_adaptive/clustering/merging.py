@@ -85,7 +85,7 @@ def least_size(total: float) -> float:
 
 
 def _similarities(apart: Separation) -> Floats:
-    return 1 - np.sqrt(apart.between / max(1.0, apart.between.max()))
+    return 1 - np.sqrt(apart.between / apart.between.max(initial=1.0))
 
 
 def _by_overlap(alike: Floats, sizes: Floats) -> tuple[Floats, list[Ints]]:
@@ -106,7 +106,7 @@ def _real_groups(groups: Ints, alike: Floats, sizes: Floats, strictness: float) 
     members /= sizes.clip(min=TINY)[:, None]
     alike = members @ alike @ members.T
     cohesion = np.diagonal(alike)
-    real = sizes >= strictness * least_size(sizes.sum())
+    real = sizes >= strictness * least_size(float(sizes.sum()))
     real &= cohesion > strictness * _LEAST_COHESION * np.average(cohesion, weights=sizes)
     real[sizes.argmax()] = True
     for group in np.argsort(-sizes):

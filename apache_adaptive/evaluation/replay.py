@@ -85,7 +85,7 @@ def evaluate(
     counts = UsageCounts.of(training, int(training.start.max()), settings.half_life)
     data = fresh_training_data(training, counts, structure, settings)
     model = data.model()
-    known = set(np.unique(training.pages))
+    known = set(np.unique(training.pages).tolist())
     methods = {
         OURS: _method(Ranker(model, data.weights())),
         "Profiles only": _method(Ranker(model, PROFILE_ONLY_WEIGHTS)),

@@ -36,7 +36,8 @@ class UsageSimilarity:
             scale @ graph @ scale, degree / np.sqrt(degree + padding)
         )
         # Each dimension counts by its eigenvalue, and so by how cleanly it separates profiles.
-        places = vectors * (values / max(values.max(), TINY)).clip(min=0) ** _EIGENVALUE_POWER
+        strengths = (values / values.max(initial=TINY)).clip(min=0)
+        places = vectors * strengths**_EIGENVALUE_POWER
         places[degree == 0] = 0
         self._places = places / np.linalg.norm(places, axis=1, keepdims=True).clip(min=TINY)
 

@@ -61,6 +61,6 @@ def link_matrix(snapshot: SiteSnapshot) -> Sparse:
     """(pages, pages): 1 where one links to another."""
     bounds, targets = snapshot.links()
     ids = list(snapshot.pages.ids)
-    highest_id = max(targets.max(initial=0), max(ids, default=0))
+    highest_id = max(int(targets.max(initial=0)), max(ids, default=0))
     by_id = sparse_matrix((np.ones(len(targets)), targets, bounds), (len(ids), highest_id + 1))
     return by_id[:, ids]

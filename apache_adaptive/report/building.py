@@ -56,8 +56,8 @@ def build_report(settings: Settings, site: Site) -> Report:
     return Report(
         site=site.name,
         made=time.time(),
-        first_day=_date(sessions.start.min()) if has_dates else None,
-        last_day=_date(sessions.start.max()) if has_dates else None,
+        first_day=_date(int(sessions.start.min())) if has_dates else None,
+        last_day=_date(int(sessions.start.max())) if has_dates else None,
         sessions=len(sessions),
         visitors=visitors,
         page_views=len(sessions.pages),
@@ -129,7 +129,7 @@ def _recent_visitors(sessions: Sessions) -> Sessions:
 
 def _date(moment: int) -> int:
     """To the day: the exact time of the first or last session is one visitor's."""
-    return int(moment) // DAY_US * DAY_US // SECOND_US
+    return moment // DAY_US * DAY_US // SECOND_US
 
 
 def _largest_first(counts: Mapping[str, int]) -> dict[str, int]:

@@ -64,7 +64,7 @@ def _unlikeness(between: Floats) -> Floats:
     """From 0 to 1: the distance between two profiles, less their own spread."""
     spread = np.diagonal(between)
     excess = ((between + between.T - spread[:, None] - spread) / 2).clip(min=0)
-    return excess / max(excess.max(), TINY)
+    return excess / excess.max(initial=TINY)
 
 
 def _scaled(wanted: Floats) -> Floats:
@@ -72,7 +72,7 @@ def _scaled(wanted: Floats) -> Floats:
     count = len(wanted)
     centring = np.eye(count) - 1 / count
     values, vectors = np.linalg.eigh(-centring @ wanted**2 @ centring / 2)
-    places = np.random.default_rng(0).normal(size=(count, 2))
+    places: Floats = np.random.default_rng(0).normal(size=(count, 2))
     places[:, :count] += (vectors * np.sqrt(values.clip(min=0)))[:, ::-1][:, :2]
     # Near pairs weigh most, as closeness is what the map is read for.
     weights = np.divide(1, wanted**2, out=np.ones_like(wanted), where=wanted > 0)
@@ -90,7 +90,7 @@ def _separated(places: Floats, touching: Floats) -> Floats:
         places = places + ((touching - lengths).clip(min=0)[..., None] * directions).sum(axis=1) / 2
     # Whatever overlap is left goes by spreading the whole map.
     _, lengths = _offsets(places)
-    return places * max(1, (touching / lengths).max())
+    return places * (touching / lengths).max(initial=1)
 
 
 def _offsets(places: Floats) -> tuple[Floats, Floats]:
