@@ -1,8 +1,10 @@
 DATA ?= data
 
-DEBIAN := .venv/debian/bin
+# The Python of .python-version, with the newest libraries.
 NEWEST := .venv/newest/bin
-CHECK := .venv/check/bin
+# The system's Python, which mod_wsgi embeds: with Debian's libraries, and with PyPI's.
+DEBIAN := .venv/debian/bin
+PYPI := .venv/pypi/bin
 # Root must leave no cache in the checkout.
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo) env PYTHONDONTWRITEBYTECODE=1
 PYTEST := -m pytest -q -n 2 --dist loadgroup -p no:cacheprovider
@@ -14,42 +16,45 @@ demo: .venv/demo/installed
 
 # Needs no root and nothing but Python.
 check: lint
-	$(CHECK)/python -m compileall -q apache_adaptive
-	$(CHECK)/python $(PYTEST) -m "not slow and not system" $(addprefix --ignore tests/,apache farm packaging)
-
-# The suite runs on Debian 12's own libraries and on the newest from PyPI.
-test: lint system-packages .venv/debian/installed .venv/newest/installed
 	$(NEWEST)/python -m compileall -q apache_adaptive
-	$(AS_ROOT) $(DEBIAN)/python $(PYTEST) -m "not packaging"
-	$(AS_ROOT) $(NEWEST)/python $(PYTEST)
+	$(NEWEST)/python $(PYTEST) -m "not slow and not system" $(addprefix --ignore tests/,apache farm packaging)
 
-lint: .venv/check/installed
-	$(CHECK)/ruff check .
-	$(CHECK)/ruff format --check .
-	$(CHECK)/mypy
+# Tests run on the newest Python and libraries that they can, and again on Debian's.
+test: lint system-packages .venv/debian/installed .venv/pypi/installed
+	$(NEWEST)/pip install -q -e ".[system-test]"
+	$(NEWEST)/python -m compileall -q apache_adaptive
+	$(PYPI)/python -m compileall -q apache_adaptive
+	$(AS_ROOT) $(NEWEST)/python $(PYTEST) -m "not mod_wsgi and not packaging"
+	$(AS_ROOT) $(PYPI)/python $(PYTEST) -m "mod_wsgi or packaging"
+	$(AS_ROOT) $(DEBIAN)/python $(PYTEST) -m "not packaging"
+
+lint: .venv/newest/installed
+	$(NEWEST)/ruff check .
+	$(NEWEST)/ruff format --check .
+	$(NEWEST)/mypy
 
 # DATA holds the public logs and search results that docs/performance.md lists.
-bench: system-packages .venv/newest/installed
+bench: system-packages .venv/pypi/installed
 	packaging/install-packages goaccess time wrk
-	$(NEWEST)/pip install -q -e ".[bench]"
-	$(NEWEST)/python -m compileall -q apache_adaptive
-	OPENBLAS_NUM_THREADS=1 $(NEWEST)/python -m benchmarks $(DATA) $(ONLY)
+	$(PYPI)/pip install -q -e ".[bench]"
+	$(PYPI)/python -m compileall -q apache_adaptive
+	OPENBLAS_NUM_THREADS=1 $(PYPI)/python -m benchmarks $(DATA) $(ONLY)
 
-docs: .venv/check/installed
-	$(CHECK)/python packaging/settings_reference.py
+docs: .venv/newest/installed
+	$(NEWEST)/python packaging/settings_reference.py
 
 deb:
 	packaging/build-deb dist
 
-soak: system-packages .venv/newest/installed
-	$(NEWEST)/python -m benchmarks.soak $(MINUTES)
+soak: system-packages .venv/pypi/installed
+	$(PYPI)/python -m benchmarks.soak $(MINUTES)
 
-fuzz: .venv/newest/installed
-	$(NEWEST)/pip install -q atheris
-	$(NEWEST)/python -m benchmarks.fuzz -max_total_time=$(or $(SECONDS),60)
+fuzz: .venv/pypi/installed
+	$(PYPI)/pip install -q atheris
+	$(PYPI)/python -m benchmarks.fuzz -max_total_time=$(or $(SECONDS),60)
 
-screenshots: system-packages .venv/newest/installed
-	$(NEWEST)/python -m benchmarks.screenshots
+screenshots: system-packages .venv/pypi/installed
+	$(PYPI)/python -m benchmarks.screenshots
 
 system-packages:
 	packaging/install-packages $$(cat tests/debian-packages.txt)
@@ -61,16 +66,16 @@ system-packages:
 	.venv/demo/bin/pip install -q -e .
 	touch $@
 
-.venv/check/installed: setup.cfg
-	python3 -m venv .venv/check >/dev/null || \
-		{ packaging/install-packages python3-venv && python3 -m venv --clear .venv/check; }
-	$(CHECK)/pip install -q --upgrade -e ".[test,lint,postgresql]"
+.venv/newest/installed: setup.cfg
+	python3 -m venv .venv/newest >/dev/null || \
+		{ packaging/install-packages python3-venv && python3 -m venv --clear .venv/newest; }
+	$(NEWEST)/pip install -q --upgrade --upgrade-strategy eager -e ".[test,lint,postgresql]"
 	touch $@
 
-.venv/newest/installed: setup.cfg
+.venv/pypi/installed: setup.cfg
 	packaging/install-packages python3-venv
-	/usr/bin/python3 -m venv .venv/newest
-	$(NEWEST)/pip install -q --upgrade --upgrade-strategy eager -e ".[test,system-test,postgresql]"
+	/usr/bin/python3 -m venv .venv/pypi
+	$(PYPI)/pip install -q --upgrade --upgrade-strategy eager -e ".[test,system-test,postgresql]"
 	touch $@
 
 .venv/debian/installed: setup.cfg | system-packages

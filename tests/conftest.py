@@ -27,6 +27,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if _SYSTEM_FIXTURES & set(item.fixturenames):
             item.add_marker("system")
+        if "runtime" in item.fixturenames:
+            item.add_marker("mod_wsgi")
 
 
 @pytest.fixture

@@ -4,6 +4,8 @@ import sys
 import tempfile
 from contextlib import contextmanager
 
+import pytest
+
 from apache_adaptive.admin.private_apache import free_port
 from tests.logs_by_hand import Command, eventually, visits
 from tests.rig import Visitor, html, sections
@@ -50,6 +52,7 @@ def check_demo(command):
         return messages.read()
 
 
+@pytest.mark.mod_wsgi
 def test_demo_runs_on_apache():
     assert "embedded" not in check_demo(INSTALLED)
 
@@ -58,6 +61,7 @@ def test_demo_without_mod_wsgi_runs_embedded_and_says_so():
     assert "embedded server" in check_demo(WITHOUT_APACHE)
 
 
+@pytest.mark.mod_wsgi
 def test_demo_previews_a_site_with_an_old_log(tmp_path):
     files = sections() | {"law/.htaccess": "Require local", "orphan.html": html("Orphan")}
     for name, content in files.items():
