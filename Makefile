@@ -19,13 +19,12 @@ check: lint
 	$(NEWEST)/python -m compileall -q apache_adaptive
 	$(NEWEST)/python $(PYTEST) -m "not slow and not system" $(addprefix --ignore tests/,apache farm packaging)
 
-# Tests run on the newest Python and libraries that they can, and again on Debian's.
-test: lint system-packages .venv/debian/installed .venv/pypi/installed
+# The newest Python runs all but what needs mod_wsgi, and Debian's all but the packaging.
+test: lint system-packages .venv/debian/installed
 	$(NEWEST)/pip install -q -e ".[system-test]"
 	$(NEWEST)/python -m compileall -q apache_adaptive
-	$(PYPI)/python -m compileall -q apache_adaptive
-	$(AS_ROOT) $(NEWEST)/python $(PYTEST) -m "not mod_wsgi and not packaging"
-	$(AS_ROOT) $(PYPI)/python $(PYTEST) -m "mod_wsgi or packaging"
+	$(DEBIAN)/python -m compileall -q apache_adaptive
+	$(AS_ROOT) $(NEWEST)/python $(PYTEST) -m "not mod_wsgi"
 	$(AS_ROOT) $(DEBIAN)/python $(PYTEST) -m "not packaging"
 
 lint: .venv/newest/installed
