@@ -86,6 +86,14 @@ def eventually(check):
     raise AssertionError(check)
 
 
+def reload_by(command):
+    """mod_wsgi replaces its daemons at once, so a worker from before the reload answers 503."""
+    parent = Path("/run/apache2/apache2.pid").read_text().strip()
+    children = sh(f"pgrep -P {parent} -x apache2").split()
+    sh(command)
+    eventually(lambda: not any(Path("/proc", pid).exists() for pid in children))
+
+
 def apache_files():
     return sh("cd /etc/apache2 && ls mods-enabled conf-enabled && md5sum sites-available/*")
 
@@ -186,9 +194,9 @@ def first_boot():
     assert (CONFIG.read_text(), sessions("www.example.edu")) == (settings, stored)
 
     CONFIG.write_text(settings + "appearance:\n  words:\n    home: Back to the start\n")
-    sh("systemctl reload apache2")
+    reload_by("systemctl reload apache2")
     check_loop(1)
-    sh("logrotate --force /etc/logrotate.d/apache2")
+    reload_by("logrotate --force /etc/logrotate.d/apache2")
     check_loop(2)
     Path("/root/before").write_text(before)
 
@@ -196,7 +204,7 @@ def first_boot():
 def second_boot():
     start_application()
     check_loop(3)
-    sh("apt-get install -y /root/second.deb")
+    reload_by("apt-get install -y /root/second.deb")
     check_loop(4)
     assert int(sessions("www.example.edu")) >= 41
     assert "Back to the start" in get("http://www.example.edu/adaptive/")
