@@ -158,7 +158,7 @@ class Soak:
             ([minute, *row.values()] for minute, row in zip(minutes, rows, strict=False)),
         )
         table(
-            "CountTable",
+            "Counts",
             ["", "count"],
             ([name, f"{n:,}"] for name, n in sorted(self.counts.items())),
         )
@@ -182,7 +182,8 @@ if __name__ == "__main__":
     faults = [
         name for name in ("site requests failed", "committed events lost") if soak.counts[name]
     ]
-    faults += ["Apache's error log has tracebacks"] * bool(tracebacks)
+    if tracebacks:
+        faults.append("Apache's error log has tracebacks")
     if duration >= _MINUTES:
         faults += [f"{name} still grows" for name in still_growing(usage)]
     sys.exit("; ".join(faults) or None)
