@@ -14,6 +14,8 @@ from apache_adaptive.store import event_kinds
 from tests.crawler.simulated_site import HOUR
 from tests.rig import html
 
+pytestmark = pytest.mark.slow
+
 YEAR = 365 * 24 * HOUR
 
 

@@ -10,6 +10,8 @@ import pytest
 from tests.logs_by_hand import line, visits
 from tests.rig import html
 
+pytestmark = pytest.mark.slow
+
 CASES = Path(__file__).with_name("cases")
 
 

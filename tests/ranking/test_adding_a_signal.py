@@ -8,6 +8,8 @@ import pytest
 import apache_adaptive
 from tests.logs_by_hand import Command, visits
 
+pytestmark = pytest.mark.slow
+
 FUNCTION = """
 def pages_marked_new(inputs):
     return np.array([float("new" in name) for name in inputs.site.pages.names])
