@@ -135,6 +135,6 @@ def sparkline(counts: Sequence[int], totals: Sequence[int]) -> str:
     """The SVG path of a profile's share of each period, in a box len(counts) wide."""
     shares = np.divide(counts, np.maximum(totals, 1))
     bottom = SPARKLINE_HEIGHT
-    heights = (bottom * shares / max(shares.max(), TINY)).round().astype(int)
+    heights = (bottom * shares / shares.max(initial=TINY)).round().astype(int)
     steps = "".join(f"V{bottom - height}h1" for height in heights)
     return f"M0 {bottom}{steps}V{bottom}z"
