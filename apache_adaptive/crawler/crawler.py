@@ -31,7 +31,7 @@ from .log_hints import position_of, read_log_hints, recent_views, well_visited
 from .priority_checks import queue_log_hints, queue_named, queue_shown, queue_unfetched
 from .publishing import DISK_IS_FULL, Publisher
 from .rate_limit import RateLimiter, Timer, WorkKind
-from .shown_pages import ShownPages
+from .recently_shown_pages import ShownPages
 
 T = TypeVar("T")
 

@@ -15,10 +15,10 @@ from ..system.disk_space import has_room
 from ..units import MINUTE
 from .anonymous_client import AnonymousClient
 from .catalogue import Catalogue, CatalogueEntry, Fact
+from .link_reachability import MOST_CLICKS, fetchable, home_chain, home_is_open, reachable
 from .page_checker import SITEMAP, FetchResult, PageChecker, PageState
 from .page_limit import PageLimit, prune
 from .rate_limit import RateLimiter, WorkKind
-from .reachability import MOST_CLICKS, fetchable, home_chain, home_is_open, reachable
 from .robots_txt import RobotsTxt, fetch_robots_txt
 from .schedule import RENEW_AFTER, Schedule
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 
 from .catalogue import Catalogue
+from .link_reachability import UrlShape, shape_of
 from .page_checker import FetchResult, PageState
-from .reachability import UrlShape, shape_of
 
 
 class PageLimit:

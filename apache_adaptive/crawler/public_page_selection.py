@@ -11,8 +11,8 @@ from ..arrays import bounds_of
 from ..snapshots.public_pages import PublicPages
 from ..snapshots.site import Links
 from .catalogue import Catalogue, CatalogueEntry
+from .link_reachability import home_is_open, nearest_first
 from .page_checker import PageState
-from .reachability import home_is_open, nearest_first
 
 _SEPARATOR = re.compile(r" (?:[|·•»–—-]|::) ")
 # A description that more pages share is the site's, and says nothing of any one of them.

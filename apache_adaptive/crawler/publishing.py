@@ -16,8 +16,8 @@ from ..system.disk_space import has_room, require_room
 from ..units import HOUR
 from .anonymous_client import CanaryResult
 from .catalogue import Catalogue, Fact
+from .link_reachability import home_is_closed
 from .public_page_selection import list_links, list_public
-from .reachability import home_is_closed
 
 DISK_IS_FULL = Problem(
     "the disk is nearly full, so the crawl only withdraws pages and renews no lease; "

@@ -8,9 +8,9 @@ from itertools import cycle, islice
 
 from ..units import HOUR, MINUTE
 from .catalogue import Catalogue, CatalogueEntry
+from .link_reachability import UrlShape, shape_of
 from .page_checker import PageState
 from .rate_limit import WorkKind
-from .reachability import UrlShape, shape_of
 
 # This leaves a third of the lease for a backlog or an outage.
 RENEW_AFTER = 24 * HOUR

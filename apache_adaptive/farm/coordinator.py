@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 
 from ..config import Settings, Site
-from ..crawler.shown_pages import ShownPages
+from ..crawler.recently_shown_pages import ShownPages
 from ..errors import StoreError
 from ..logs.visitor_keys import VisitorKeys
 from ..memo import Memo

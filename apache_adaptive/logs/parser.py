@@ -11,11 +11,11 @@ from ..memo import Memo
 from ..pages.url_normalisation import NotAPage, abbreviated, is_document_type
 from ..store import Event, event_kinds
 from ..units import HOUR, MINUTE_US, SECOND_US, now_us
-from .client_identification import CLIENT_FIELDS, Clients
 from .formats import LogFormat, hide_escaped_quotes
 from .handler_events import KIND_OF_HANDLER_EVENT
 from .line_outcomes import LineOutcome, Outcome
 from .request_lines import ROBOTS_TXT, WRITE, RequestParser, Target
+from .robot_or_visitor import CLIENT_FIELDS, Clients
 
 # A line may be dated this far ahead, by another server's clock.
 _CLOCK_SLACK_US = HOUR * SECOND_US

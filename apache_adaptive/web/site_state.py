@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 import numpy as np
 
 from ..config import Settings, Site
-from ..crawler.shown_pages import ShownPages
+from ..crawler.recently_shown_pages import ShownPages
 from ..errors import SnapshotError
 from ..ranking.recommender import Recommender
 from ..snapshots.site import SiteSnapshots

@@ -9,7 +9,7 @@ from apache_adaptive.backend import open_store
 from apache_adaptive.config import Settings, Site
 from apache_adaptive.crawler.anonymous_client import ANONYMOUS_ADDRESS, canary_text
 from apache_adaptive.crawler.crawler import Crawler, CrawlRequest
-from apache_adaptive.crawler.shown_pages import ShownPages
+from apache_adaptive.crawler.recently_shown_pages import ShownPages
 from apache_adaptive.errors import FetchError
 from apache_adaptive.health.overall import check_health
 from apache_adaptive.snapshots.visibility import current_visibility
