@@ -12,6 +12,8 @@ from ..store.events import PAGE, TIME, VISITOR, Event, cookie_holders, key_of, w
 from .connection import Connection, array_of, rows_of
 from .schema import EVENTS_CHANNEL, site_key
 
+# It also makes the day's partition, if there is none.
+_LOCK_DAY = "SELECT lock_day(%s)"
 _KNOWN = """
     SELECT json_agg(site), json_agg(visitor), json_agg(time), json_agg(page), json_agg(kind)
     FROM events_{day}
@@ -32,12 +34,21 @@ _ESCAPES = str.maketrans({"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"})
 _NEEDS_ESCAPES = re.compile(r"[\\\t\n\r]")
 
 
+def make_partition(connection: Connection, day: int) -> None:
+    """Call it outside a transaction, before `add_day`.
+
+    PostgreSQL shows a commit to other connections a moment before it tells them of a new partition.
+    If one commit had both, a reader could see the day's revision, find no events, and move on.
+    """
+    connection.execute(_LOCK_DAY, [day])
+
+
 def add_day(connection: Connection, day: int, sites: Mapping[str, list[Event]]) -> int:
     """Call it in a transaction. Returns how many events were new."""
     sites = {name: _distinct(rows) for name, rows in sites.items()}
     visitors = array_of({row[VISITOR] for rows in sites.values() for row in rows})
     times = [row[TIME] for rows in sites.values() for row in rows]
-    connection.execute("SELECT lock_day(%s)", [day])
+    connection.execute(_LOCK_DAY, [day])
     erased_at = dict(connection.rows(_FORGOTTEN, visitors))
     known = set(rows_of(connection.row(_KNOWN.format(day=day), visitors, min(times), max(times))))
     added = 0

@@ -9,7 +9,7 @@ from ..store import event_kinds
 from ..store.events import Event, by_day
 from ..store.interface import Interval, Records, Revision
 from ..units import DAY_US, now_us
-from .bulk_insert import add_day
+from .bulk_insert import add_day, make_partition
 from .connection import Connection, ConnectionManager, array_of, rows_of
 from .notifications import listening
 from .schema import EVENTS_CHANNEL, Lock, site_key
@@ -73,6 +73,8 @@ class PostgresStore:
     def add(self, events: Mapping[str, Sequence[Event]]) -> int:
         added = 0
         for day, sites in by_day(events).items():
+            with self.database.connection() as connection:
+                make_partition(connection, day)
             with self.database.transaction() as connection:
                 added += add_day(connection, day, sites)
         return added

@@ -32,6 +32,17 @@ def test_expiry_drops_partitions(store, settings):
     assert query(settings.store, PARTITIONS) == [("events_19999",), ("events_20000",)]
 
 
+def test_a_partition_is_committed_before_its_first_revision(store, settings):
+    """In one transaction, a reader could see the revision before it has heard of the partition."""
+    store.add({SITE: [VIEW]})
+    ((partition_made_in, revision_made_in),) = query(
+        settings.store,
+        "SELECT pg_inherits.xmin::text::bigint, days.xmin::text::bigint "
+        f"FROM pg_inherits, adaptive.days WHERE inhrelid = 'adaptive.events_{TODAY}'::regclass",
+    )
+    assert partition_made_in < revision_made_in
+
+
 def test_expiry_gives_way_to_a_backup(store, settings):
     store.add({SITE: [VIEW]})
     with psycopg.connect(settings.store) as backup:
