@@ -20,7 +20,8 @@ check: lint
 	$(NEWEST)/python $(PYTEST) -m "not slow and not system" $(addprefix --ignore tests/,apache farm packaging)
 
 # The newest Python runs all but what needs mod_wsgi, and Debian's all but the packaging.
-test: lint system-packages .venv/debian/installed
+test: .venv/newest/installed
+	$(MAKE) -j2 lint system-packages .venv/debian/installed
 	$(NEWEST)/pip install -q -e ".[system-test]"
 	$(NEWEST)/python -m compileall -q apache_adaptive
 	$(DEBIAN)/python -m compileall -q apache_adaptive
