@@ -15,6 +15,7 @@ with atheris.instrument_imports(include=["apache_adaptive"]):
     from apache_adaptive.logs.parser import LogParser
     from apache_adaptive.pages.url_normalisation import PageRules
     from apache_adaptive.search.query import Query
+    from apache_adaptive.snapshots.site_manifest import learned_parameters
 
 import sqlite3
 
@@ -22,7 +23,10 @@ from tests.logs_by_hand import FIREFOX, line
 
 FOLDER = tempfile.TemporaryDirectory()
 SETTINGS = Settings(state_dir=Path(FOLDER.name), pages=PageSettings(keep_query=("id",)))
-READERS = [LogParser(SETTINGS, layout, "site") for layout in (usual_format(), pipe_format())]
+READERS = [
+    LogParser(SETTINGS, layout, learned_parameters, "site")
+    for layout in (usual_format(), pipe_format())
+]
 RULES = PageRules(SETTINGS.pages, "/adaptive")
 INDEX = sqlite3.connect(":memory:")
 INDEX.execute("CREATE VIRTUAL TABLE words USING fts5(body, tokenize = 'porter ascii')")
@@ -33,7 +37,7 @@ PIPED += f"GET /adaptive/x?page=/ HTTP/1.1\t{FIREFOX}\t-\techo"
 def log_format(text: str) -> None:
     layout, _, sample = text.partition("\n")
     with suppress(InputError):
-        LogParser(SETTINGS, compile_format(layout), "site").read(sample)
+        LogParser(SETTINGS, compile_format(layout), learned_parameters, "site").read(sample)
 
 
 def log_line(text: str) -> None:

@@ -15,9 +15,9 @@ from apache_adaptive.admin.private_apache import unprivileged_runtime
 from apache_adaptive.backend import open_store
 from apache_adaptive.config import load_settings
 from apache_adaptive.crawler.catalogue import Catalogue
-from apache_adaptive.crawler.page_checker import FetchResult, PageState
+from apache_adaptive.crawler.fetch_result import FetchResult, PageState
 from apache_adaptive.logs.visitor_keys import VisitorKeys
-from apache_adaptive.pages.extraction import Content
+from apache_adaptive.pages.content import Content
 from apache_adaptive.snapshots.usage import UsageSnapshots
 from apache_adaptive.units import DAY_US, SECOND_US, now_us
 from tests.logs_by_hand import FIREFOX, eventually

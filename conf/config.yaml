@@ -18,8 +18,9 @@
 #   retention: 60d                     # (Apache) also the cookie's lifetime
 
 # pages:
-#   keep_query: [id]                   # query parameters that name a page
+#   keep_query: [id]                   # beside those that the crawl learns
 #   exclude: ["/reset/*"]              # never stored, fetched or shown
+#   hide: ["/2026/07/$"]               # never shown, but their links are followed
 
 # crawl:
 #   share: 0.1                         # of the site's time, for keeping pages confirmed

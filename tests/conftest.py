@@ -11,6 +11,7 @@ from apache_adaptive.admin.private_apache import find_apache, unprivileged_runti
 from apache_adaptive.backend import open_store
 from tests.logs_by_hand import FIREFOX, Command
 from tests.rig import SITE, Rig, open_folder
+from tests.web.handler import Handler
 
 _scratch = tempfile.TemporaryDirectory()
 set_hypothesis_home_dir(_scratch.name)  # Not the checkout, where root would own the files.
@@ -35,6 +36,12 @@ def pytest_collection_modifyitems(items):
 def cli(tmp_path):
     """The command, with its settings in tmp_path/config.yaml and its state in tmp_path/state."""
     return Command.in_folder(tmp_path)
+
+
+@pytest.fixture
+def crawled(tmp_path, monkeypatch):
+    """Takes pages by their paths, and gives the handler for that site once it has been crawled."""
+    return Handler(tmp_path, monkeypatch).with_pages
 
 
 @pytest.fixture(scope="session")

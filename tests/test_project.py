@@ -15,9 +15,9 @@ from apache_adaptive.cli import main
 PROJECT = Path(__file__).parents[1]
 PACKAGE = PROJECT / "apache_adaptive"
 LAYERS = """
-    errors units arrays memo system config clustering pages store logs pipe sessions profiles
-    snapshots crawler ranking mining farm backend service evaluation search health report web
-    admin cli
+    errors units plurals arrays memo system config clustering pages analysis store logs pipe
+    sessions profiles snapshots crawler ranking mining farm backend service evaluation search
+    health report web admin cli
 """
 DOCS = [PROJECT / "README.md", PROJECT / "CONTRIBUTING.md", *PROJECT.glob("docs/*.md")]
 
@@ -37,6 +37,7 @@ def test_folders_import_only_from_those_above_them():
     [
         ("cli", "numpy yaml"),
         ("pipe.consumer", "numpy"),
+        ("snapshots.site_manifest", "numpy"),
         ("farm.backend", "numpy"),
         ("pipe.handler_circuit_breaker", "numpy"),
         ("web.wsgi", "scipy psycopg"),

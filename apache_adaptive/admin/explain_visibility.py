@@ -4,14 +4,23 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 
+from ..analysis.kinds import KIND_OF, Kind
 from ..config import Settings, Site
 from ..crawler.catalogue_opening import Lookup, look_up
-from ..crawler.page_checker import PageState
+from ..crawler.fetch_result import PageState
 from ..crawler.robots_txt import RobotsTxt
 from ..errors import InputError, SnapshotError
 from ..pages.url_normalisation import NotAPage, PageRules
+from ..snapshots.site_manifest import learned_parameters
 from ..snapshots.usage import UsageSnapshots
 from ..snapshots.visibility import LEASE_HOURS, Visibility, current_visibility
+
+_KINDS = {
+    Kind.ARTICLE: "article",
+    Kind.INDEX: "listing, which is found by its own text and is not suggested",
+    Kind.ARCHIVE: "listing, which is found by its title alone and is not suggested",
+}
+_MOST_LISTED = 12
 
 
 def explain_page(settings: Settings, site: Site, url: str) -> Iterator[str]:
@@ -26,6 +35,12 @@ def explain_page(settings: Settings, site: Site, url: str) -> Iterator[str]:
     if not_a_page:
         yield f"{name} is not shown: it is no page ({not_a_page})."
         return
+    if visibility.rules.is_back_office(url):
+        yield f"{url} is not shown: it is a utility page, such as an editor or a preview."
+        return
+    if not visibility.rules.may_show(name):
+        yield f"{name} is not shown: pages.hide matches it. Its links are followed."
+        return
     if visibility.why_nothing_is_shown:
         yield f"{name} is not shown, nor is any page: {visibility.why_nothing_is_shown.text}."
     elif visibility.snapshot:
@@ -37,7 +52,8 @@ def explain_page(settings: Settings, site: Site, url: str) -> Iterator[str]:
 
 
 def page_named(settings: Settings, site: Site, url: str) -> str:
-    name = PageRules(site.pages, settings.mount).name_of_text(url)
+    rules = PageRules(site.pages, settings.mount, learned_parameters(settings, site.name))
+    name = rules.name_of_text(url)
     if name is None:
         raise InputError(f'"{url}" is not a page; give a full URL, or a path that starts with /')
     return name
@@ -48,13 +64,44 @@ def _explain_crawl(visibility: Visibility, name: str, found: Lookup) -> Iterator
         yield f"{name} is shown: public links lead to it, and an anonymous visitor can open it."
         yield f"Title: {visibility.title_of(name)}"
         yield f"Snippet: {visibility.snippet_of(name)}"
+        yield from _facts(visibility, name, found)
     else:
         yield f"{name} is not shown: {_why_not_shown(visibility, name, found)}."
     entry = found.entry
+    if entry and entry.state in (PageState.LOGIN, PageState.UTILITY):
+        yield "Kind: utility"
     if entry and entry.confirmed:
         yield f"Last fetched: {datetime.fromtimestamp(entry.confirmed, UTC):%Y-%m-%d %H:%M} UTC"
     if entry and entry.failures:
         yield f"The last attempt failed: {entry.error}"
+
+
+def _facts(visibility: Visibility, name: str, found: Lookup) -> Iterator[str]:
+    pages, facts = visibility.pages, found.facts
+    at = pages.position[name]
+    if found.entry:
+        evidence = found.entry.evidence
+        yield f"Kind: {_KINDS[KIND_OF[evidence]]}, because {evidence}"
+    same_set = (pages.translation_sets == pages.translation_sets[at]).nonzero()[0]
+    translations = [f"{pages.names[n]} ({pages.languages[n]})" for n in same_set if n != at]
+    values = {
+        "Language": pages.languages[at],
+        "Date": facts.date,
+        "Picture": found.picture,
+        "Breadcrumb": " > ".join(facts.breadcrumb),
+        "Categories": ", ".join(facts.categories),
+        "Chapter": facts.chapter,
+        "Next page": facts.next_page,
+        "Sections": _some([f"{title} (#{anchor})" for anchor, title in found.sections]),
+        "Copies": _some([copy for copy, original in pages.originals.items() if original == name]),
+        "Translations": _some(translations),
+    }
+    yield from (f"{label}: {value}" for label, value in values.items() if value)
+
+
+def _some(items: list[str]) -> str:
+    more = len(items) - _MOST_LISTED
+    return ", ".join(items[:_MOST_LISTED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _why_not_shown(visibility: Visibility, name: str, found: Lookup) -> str:
@@ -69,6 +116,8 @@ def _why_not_shown(visibility: Visibility, name: str, found: Lookup) -> str:
         return "the crawl has found no public link or sitemap that leads to it (see pages.unlinked)"
     if entry.state is not PageState.OPEN:
         return f"it {entry.state}"
-    if entry.canonical not in (None, name):
-        return f"it is a copy of {entry.canonical}"
+    if (original := visibility.pages.originals.get(name, entry.canonical)) not in (None, name):
+        return f"it is a copy of {original}"
+    if entry.may_be_hidden:
+        return f"it {PageState.NOINDEX}, and is not in {entry.cms}'s own lists"
     return "it has only just been fetched, or no public link leads to it any more"

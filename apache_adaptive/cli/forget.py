@@ -4,8 +4,8 @@ from contextlib import closing
 
 import click
 
+from ..plurals import counted
 from .root import Context, main
-from .terminal import counted
 
 
 @main.command()

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 import click
 
 from ..errors import InputError
+from ..plurals import counted
 from .privileges import become_owner, privileged
 from .root import Context, exit_quietly_on_signals, json_option, main, site_option
-from .terminal import counted, print_json, say
+from .terminal import print_json, say
 
 if TYPE_CHECKING:
     from ..logs.import_summary import ImportSummary
@@ -43,6 +44,7 @@ def import_logs(
     from ..logs.formats import compile_format, usual_format
     from ..logs.importer import Importer
     from ..logs.tail import FollowedFile
+    from ..snapshots.site_manifest import learned_parameters
 
     compiled = compile_format(log_format) if log_format else usual_format()
     opened = [LogFile(name) for name in files]
@@ -52,6 +54,7 @@ def import_logs(
         context.settings,
         open_store(context.settings),
         compiled,
+        learned_parameters,
         site and context.named_site(site).name,
     )
     whole = [file for file in opened if not (follow and file.can_grow)]

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ..plurals import counted
 from .root import Context, exit_quietly_on_signals, json_option, main, site_option
-from .terminal import counted, print_json, printable, say
+from .terminal import print_json, printable, say
 
 if TYPE_CHECKING:
     from ..mining.miner import MiningResult
@@ -17,11 +18,18 @@ if TYPE_CHECKING:
 @click.option("--watch", is_flag=True, help="Run as the service: mine as views arrive, and expire.")
 @click.option("--full", is_flag=True, help="Start afresh, not from the previous run.")
 @click.option("--keep-expired", is_flag=True, hidden=True)
+@click.option("--only-due", is_flag=True, hidden=True)
 @site_option
 @json_option
 @click.pass_obj
 def mine(
-    context: Context, watch: bool, full: bool, keep_expired: bool, site: str | None, as_json: bool
+    context: Context,
+    watch: bool,
+    full: bool,
+    keep_expired: bool,
+    only_due: bool,
+    site: str | None,
+    as_json: bool,
 ) -> None:
     """Crawl the site, find the profiles, and publish a snapshot."""
     from ..crawler.crawler import CrawlRequest
@@ -38,7 +46,7 @@ def mine(
         exit_quietly_on_signals()
     if full or not watch:
         for each in context.sites(site):
-            request = CrawlRequest(each.crawl.budget, full=full)
+            request = CrawlRequest(each.crawl.budget, only_due=only_due, full=full)
             run = crawl_and_mine(settings, each, request, MiningOptions(full))
             print_result(run.mining)
             warn_about_crawl(run)

@@ -27,6 +27,7 @@ def pipe(context: Context) -> None:
     from ..backend import open_batch_writer
     from ..pipe.consumer import Consumer
     from ..pipe.handler_circuit_breaker import start_breakers
+    from ..snapshots.site_manifest import learned_parameters
 
     logging.basicConfig(format="[%(asctime)s] apache-adaptive: %(message)s", force=True)
     settings = context.live_settings()
@@ -35,4 +36,4 @@ def pipe(context: Context) -> None:
         state_dir = settings.get().state_dir
     become_owner(state_dir)
     buffer.observe(start_breakers(context.live_settings, state_dir))
-    Consumer(buffer, settings, state_dir, open_batch_writer).run()
+    Consumer(buffer, settings, state_dir, open_batch_writer, learned_parameters).run()

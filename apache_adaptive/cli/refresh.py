@@ -6,9 +6,10 @@ import sys
 import click
 
 from ..errors import ConfigError
+from ..plurals import counted
 from .mine import warn_about_crawl
 from .root import Context, main, site_option
-from .terminal import counted, printable
+from .terminal import printable
 
 
 @main.command()

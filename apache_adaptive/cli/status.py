@@ -9,10 +9,11 @@ import click
 
 from ..config import load_settings
 from ..errors import ConfigError
+from ..plurals import counted
 from ..units import DAY, HOUR, MINUTE
 from .privileges import become_owner
 from .root import Context, json_option, main
-from .terminal import counted, print_json, printable
+from .terminal import print_json, printable
 
 if TYPE_CHECKING:
     from ..health.overall import Health
@@ -61,6 +62,8 @@ def _print_health(health: "Health") -> None:
             f"of {counted(site.sessions, 'session')} in {counted(site.profiles, 'profile')}; "
             f"{counted(site.public_pages, 'public page')}"
         )
+        if site.public_pages:
+            print(f"  Recognised: {site.recognised}")
 
 
 def _ago(moment: float | None) -> str:

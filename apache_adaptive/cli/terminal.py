@@ -20,12 +20,6 @@ def say(message: str) -> None:
     click.echo(message, err=True)
 
 
-def counted(number: int, noun: str) -> str:
-    if number == 1:
-        return f"1 {noun}"
-    return f"{number:,} {noun}s"
-
-
 def printable(text: str) -> str:
     """Text from pages and logs must not be able to steer the terminal."""
     return "".join(character if character.isprintable() else "\ufffd" for character in text)

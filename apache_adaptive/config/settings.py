@@ -60,14 +60,22 @@ class PageSettings:
     keep_query: tuple[str, ...] = setting(
         (),
         matching(r"[\w.\[\]-]+", "[id, title]"),
-        "Query parameters that name a page. The others are never stored",
+        "Query parameters that name a page, beside those that the crawl learns. The others are "
+        "never stored",
         shape=Shape.LIST,
+        see="crawling.md#query-parameters",
     )
     exclude: tuple[str, ...] = setting(
         (),
         matching(r"[/*].*", '["/reset/*"]'),
-        "Paths that are never stored, fetched or shown. `*` matches anything, and `/folder/` "
-        "covers what is in it",
+        "Paths that are never stored, fetched or shown. `*` matches anything, `/folder/` "
+        "covers what is in it, and a final `$` ends the match. The home page is still fetched",
+        shape=Shape.LIST,
+    )
+    hide: tuple[str, ...] = setting(
+        (),
+        matching(r"[/*].*", '["/2026/07/$"]'),
+        "Paths, written as in `exclude`, that are never shown, but whose links are followed",
         shape=Shape.LIST,
     )
     index_files: tuple[str, ...] = setting(

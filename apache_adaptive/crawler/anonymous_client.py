@@ -13,7 +13,7 @@ from http import HTTPStatus
 from ..config import Settings, Site
 from ..errors import FetchError
 from ..logs.visitor_keys import VisitorKeys
-from ..snapshots.site import SITE_IS_CLOSED
+from ..snapshots.site_manifest import SITE_IS_CLOSED
 from ..system.http_client import HttpClient, HttpResponse
 
 ANONYMOUS_ADDRESS = "192.0.2.1"  # Reserved for documentation, so no site has reason to trust it.
@@ -38,6 +38,12 @@ def secret_header(keys: VisitorKeys) -> str:
 
 def canary_text(site: str, address: str) -> str:
     return f"{CANARY_START}{address} on {site}"
+
+
+def unless_unavailable(target: str, response: HttpResponse) -> HttpResponse:
+    if response.status >= 500 or response.status in (408, 429):
+        raise FetchError(f"{target} answered {response.status}")
+    return response
 
 
 class AnonymousClient:

@@ -4,37 +4,48 @@ import json
 import os
 import sqlite3
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import StrEnum
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+from ..analysis.kinds import Evidence
+from ..analysis.summary import Summary
 from ..snapshots.visibility import CLOCK_SLACK
 from ..store.sqlite_connection import Database, check_integrity
 from ..system.clock import Moment
-from . import text_index
+from . import stored_content, text_index
 from .anonymous_client import CanaryResult
-from .page_checker import FetchResult, PageState
+from .fetch_result import FetchResult, PageState
+from .stored_content import Basis, StoredContent
 
-FORMAT = 3
+FORMAT = 4
 CATALOGUE_FILE = "catalogue.sqlite"
 
-ADDED_SINCE_FORMAT_1 = """
+ADDED_SINCE_FORMAT_1 = f"""
     ALTER TABLE pages ADD confirmed REAL DEFAULT 0;
     ALTER TABLE pages ADD wanted REAL DEFAULT 0;
     ALTER TABLE pages ADD needs_recheck INT DEFAULT 0;
     ALTER TABLE pages ADD failures INT DEFAULT 0;
     ALTER TABLE pages ADD error TEXT DEFAULT '';
-    ALTER TABLE pages ADD changed REAL DEFAULT 0
+    ALTER TABLE pages ADD changed REAL DEFAULT 0;
+    ALTER TABLE pages ADD snippet TEXT DEFAULT '';
+    ALTER TABLE pages ADD evidence TEXT DEFAULT 'NO_TEXT';
+    ALTER TABLE pages ADD cms TEXT DEFAULT '';
+    ALTER TABLE pages ADD may_be_hidden INT DEFAULT 0;
+    ALTER TABLE pages ADD stamps BLOB DEFAULT x'';
+    {stored_content.SCHEMA};
+    {text_index.SECTIONS_SCHEMA}
 """
 _SCHEMA = f"""
     CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);
     CREATE TABLE pages (
         id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE, state TEXT, checked REAL DEFAULT 0,
         etag TEXT DEFAULT '', modified TEXT DEFAULT '', canonical TEXT, title TEXT DEFAULT '',
-        description TEXT DEFAULT '', lead TEXT DEFAULT '', links BLOB DEFAULT x''
+        links BLOB DEFAULT x''
     );
     {ADDED_SINCE_FORMAT_1};
     {text_index.SCHEMA}
@@ -57,6 +68,9 @@ class Fact(StrEnum):
     ROBOTS_TXT = "robots.txt"
     ROBOTS_TXT_PROBLEM = "robots.txt problem"
     SITEMAPS = "sitemaps"  # Their entries' names, with spaces between.
+    PARAMETERS = "parameters"  # What has been learned of query parameters.
+    ANALYSED = "analysed"  # When the pages were last compared with each other.
+    LOSSES = "losses"  # The pages that have lately stopped being public.
 
 
 @dataclass(slots=True)
@@ -68,6 +82,8 @@ class CatalogueEntry:
     needs_recheck: since it was confirmed, the log has suggested that it is no longer public.
     failures: attempts in a row that gave an error, of which `error` is the last.
     changed: when its state last changed, other than by the first fetch.
+    title, snippet, evidence: from its summary, which follows a fetch by some seconds.
+    stamps: for a list, one for each of its links.
     """
 
     id: int
@@ -78,8 +94,7 @@ class CatalogueEntry:
     modified: str = ""
     canonical: str | None = None
     title: str = ""
-    description: str = ""
-    lead: str = ""
+    snippet: str = ""
     links: "array[int]" = field(default_factory=lambda: array("i"))
     confirmed: float = 0
     wanted: float = 0
@@ -87,6 +102,17 @@ class CatalogueEntry:
     failures: int = 0
     error: str = ""
     changed: float = 0
+    evidence: Evidence = Evidence.NO_TEXT
+    cms: str = ""
+    may_be_hidden: bool = False
+    stamps: bytes = b""
+
+    def stamps_by_link(self) -> dict[int, int]:
+        """A page's links have 0."""
+        return dict(zip_longest(self.links, array("I", self.stamps), fillvalue=0))
+
+
+SELECT_ENTRIES = f"SELECT {', '.join(each.name for each in fields(CatalogueEntry))} FROM pages"
 
 
 class Catalogue:
@@ -101,13 +127,14 @@ class Catalogue:
             self._connection = self._database.created()
             self.check()
             self._facts: dict[str, str] = dict(self._connection.execute("SELECT * FROM facts"))
-            rows = self._connection.execute("SELECT * FROM pages")
+            rows = self._connection.execute(SELECT_ENTRIES)
             self.by_id = {entry.id: entry for entry in map(entry_of, rows)}
             self._loaded_version = self._data_version()
         except BaseException:
             self.close()
             raise
         self.by_name = {entry.name: entry for entry in self.by_id.values()}
+        self.contents = StoredContent(self._connection)
 
     @property
     def version(self) -> str:
@@ -155,36 +182,44 @@ class Catalogue:
         """It leaves the version as it is, so use `record` for what a fetch has found."""
         for name, value in values.items():
             setattr(entry, name, value)
-        if "state" in values:
-            values["state"] = entry.state.name
+            if isinstance(value, StrEnum):
+                values[name] = value.name
         columns = ", ".join(f"{name} = ?" for name in values)
         self._write(f"UPDATE pages SET {columns} WHERE id = ?", *values.values(), entry.id)
 
     def record(
-        self, entry: CatalogueEntry, result: FetchResult, links: Iterable[CatalogueEntry]
+        self, entry: CatalogueEntry, result: FetchResult, links: Sequence[CatalogueEntry]
     ) -> None:
-        content = result.content
         found = {
             "state": result.state,
             "links": array("i", (link.id for link in links)),
             "canonical": result.canonical,
-            "title": content.title,
-            "description": content.description,
-            "lead": content.lead,
+            "cms": result.cms,
+            "may_be_hidden": result.may_be_hidden,
         }
         has_changed = any(getattr(entry, name) != value for name, value in found.items())
-        self.update(entry, **found, etag=result.etag, modified=result.modified)
+        stamps = array("I", (result.stamps[link.name] for link in links if result.stamps))
+        self.update(
+            entry, **found, etag=result.etag, modified=result.modified, stamps=stamps.tobytes()
+        )
         if result.state is PageState.OPEN:
-            has_changed |= text_index.put(self._connection, entry.id, entry.name, content)
+            has_changed |= self.contents.put(entry.id, result.content)
         else:
-            text_index.remove(self._connection, entry.id)
+            self.update(entry, title="", snippet="", evidence=Evidence.NO_TEXT)
+            self._remove_text(entry)
         if has_changed:
             self.new_version()
+
+    def record_summary(self, entry: CatalogueEntry, basis: Basis, summary: Summary) -> None:
+        self.update(entry, title=summary.title, snippet=summary.snippet, evidence=summary.evidence)
+        self.contents.put_summary(entry.id, basis, summary)
+        text_index.put(self._connection, entry.id, entry.name, summary)
+        self.new_version()
 
     def remove(self, entry: CatalogueEntry) -> None:
         del self.by_name[entry.name], self.by_id[entry.id]
         self._write("DELETE FROM pages WHERE id = ?", entry.id)
-        text_index.remove(self._connection, entry.id)
+        self._remove_text(entry)
         self.new_version()
 
     def read_all_again(self) -> None:
@@ -242,6 +277,10 @@ class Catalogue:
     def close(self) -> None:
         self._database.close()
 
+    def _remove_text(self, entry: CatalogueEntry) -> None:
+        self.contents.remove(entry.id)
+        text_index.remove(self._connection, entry.id)
+
     def _data_version(self) -> int:
         return self._connection.execute("PRAGMA data_version").fetchone()[0]
 
@@ -255,6 +294,7 @@ def entry_of(row: tuple[Any, ...]) -> CatalogueEntry:
     entry = CatalogueEntry(*row)
     try:
         entry.state = PageState[entry.state]
+        entry.evidence = Evidence[entry.evidence]
         entry.links = array("i", entry.links)
     except (KeyError, TypeError, ValueError):
         raise sqlite3.DatabaseError("a row is damaged") from None

@@ -3,12 +3,15 @@
 import json
 import shutil
 import sqlite3
+from collections.abc import Sequence
 from contextlib import closing, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 from ..config import Site
 from ..errors import SnapshotError, StoreError
+from ..pages.content import Facts
+from ..snapshots.public_pages import PublicPages
 from ..snapshots.site import SiteSnapshot
 from ..store.sqlite_connection import check_integrity, connect_to_copy, is_damage
 from ..system.disk_space import require_room
@@ -17,11 +20,14 @@ from .catalogue import (
     ADDED_SINCE_FORMAT_1,
     CATALOGUE_FILE,
     FORMAT,
+    SELECT_ENTRIES,
     Catalogue,
     CatalogueEntry,
     Fact,
     entry_of,
 )
+from .stored_content import StoredContent
+from .text_index import sections_of
 
 
 def open_catalogue(folder: Path, site: Site, latest: SiteSnapshot | None) -> Catalogue:
@@ -69,7 +75,7 @@ def _take_leases(file: Path, snapshot: SiteSnapshot) -> None:
     manifest, pages = snapshot.manifest, snapshot.pages
     with closing(sqlite3.connect(file)) as connection:
         if connection.execute("PRAGMA user_version").fetchone() == (1,):
-            connection.executescript(f"{ADDED_SINCE_FORMAT_1}; PRAGMA user_version = {FORMAT}")
+            _upgrade_from_format_1(connection, pages)
         connection.execute("UPDATE pages SET confirmed = 0, wanted = 0, needs_recheck = 0")
         leases = zip(pages.confirmed.tolist(), pages.ids, strict=True)
         connection.executemany("UPDATE pages SET confirmed = ? WHERE id = ?", leases)
@@ -79,9 +85,27 @@ def _take_leases(file: Path, snapshot: SiteSnapshot) -> None:
         connection.execute("PRAGMA journal_mode = WAL")
 
 
-class Lookup(NamedTuple):
-    entry: CatalogueEntry | None
+def _upgrade_from_format_1(connection: sqlite3.Connection, pages: PublicPages) -> None:
+    """Each page keeps its title, snippet and indexed text until it is fetched again."""
+    connection.executescript(f"""
+        UPDATE pages SET description = '', lead = '';
+        DROP TABLE digests;
+        {ADDED_SINCE_FORMAT_1};
+        PRAGMA user_version = {FORMAT}
+    """)
+    shown = zip(pages.titles, pages.snippets, pages.ids, strict=True)
+    connection.executemany("UPDATE pages SET title = ?, snippet = ? WHERE id = ?", shown)
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """`sections` has each one's anchor and title."""
+
     robots_txt: str
+    entry: CatalogueEntry | None = None
+    facts: Facts = field(default_factory=Facts)
+    picture: str = ""
+    sections: Sequence[tuple[str, str]] = ()
 
 
 def look_up(folder: Path, snapshot: SiteSnapshot, name: str) -> Lookup:
@@ -97,8 +121,15 @@ def look_up(folder: Path, snapshot: SiteSnapshot, name: str) -> Lookup:
 
 
 def _look_up_in(connection: sqlite3.Connection, name: str) -> Lookup:
-    row = connection.execute("SELECT * FROM pages WHERE name = ?", (name,)).fetchone()
-    return Lookup(entry_of(row) if row else None, _fact(connection, Fact.ROBOTS_TXT))
+    robots_txt = _fact(connection, Fact.ROBOTS_TXT)
+    if connection.execute("PRAGMA user_version").fetchone() != (FORMAT,):
+        return Lookup(robots_txt)
+    row = connection.execute(f"{SELECT_ENTRIES} WHERE name = ?", (name,)).fetchone()
+    if row is None:
+        return Lookup(robots_txt)
+    entry, stored = entry_of(row), StoredContent(connection)
+    sections = sections_of(connection, entry.id)
+    return Lookup(robots_txt, entry, stored.facts(entry.id), stored.picture(entry.id), sections)
 
 
 def _fact(connection: sqlite3.Connection, fact: Fact) -> str:

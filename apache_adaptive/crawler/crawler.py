@@ -16,7 +16,8 @@ from typing import TypeVar
 from ..config import Settings, Site
 from ..errors import FetchError, StoreError
 from ..sessions import Cursor
-from ..snapshots.site import Problem, ProblemKind, SiteSnapshots
+from ..snapshots.site import SiteSnapshots
+from ..snapshots.site_manifest import Problem, ProblemKind
 from ..store import Store
 from ..store.sqlite_connection import is_damage
 from ..system.clock import Moment, read_clock
@@ -29,9 +30,10 @@ from .catalogue_opening import open_catalogue, rebuild_catalogue
 from .fetch_loop import FetchLoop
 from .log_hints import position_of, read_log_hints, recent_views, well_visited
 from .priority_checks import queue_log_hints, queue_named, queue_shown, queue_unfetched
-from .publishing import DISK_IS_FULL, Publisher
+from .publishing import DISK_IS_FULL, Progress, Publisher
 from .rate_limit import RateLimiter, Timer, WorkKind
 from .recently_shown_pages import ShownPages
+from .site_analysis import find_outdated, summarise_outdated
 
 T = TypeVar("T")
 
@@ -127,6 +129,7 @@ class Crawler:
         self._prepare(store, cursor)
         self._fetch(_ALL_WORK, STEP_SECONDS)
         waits = [self._plan_timer.seconds_left(), self._damage_timer.seconds_left()]
+        waits.append(max(0, self._fetch_loop.sweeps.due - self._fetch_loop.now()))
         if self._has_unpublished_changes():
             waits.append(self._publish_timer.seconds_left())
         return min(*waits, self._seconds_until_fetch(_ALL_WORK))
@@ -137,6 +140,7 @@ class Crawler:
         self._prepare(store, store.revisions().get(self._site.name, {}))
         if request.full:
             self._catalogue.read_all_again()
+            self._catalogue.set_fact(Fact.LOSSES, "")
         if not request.only_due:
             self._fetch_loop.stale_before = self._fetch_loop.now()
             self._plan()
@@ -167,7 +171,8 @@ class Crawler:
                 self._publisher.check()
         has_new_unlinked = cursor is not None and self._count_views(store, cursor)
         is_plan_outdated = was_set_back or has_new_unlinked or not self._fetch_loop.is_planned
-        if is_plan_outdated or self._plan_timer.is_due():
+        is_sweep_due = self._fetch_loop.sweeps.start_if_due(self._fetch_loop.now())
+        if is_plan_outdated or is_sweep_due or self._plan_timer.is_due():
             self._plan()
         if cursor is not None:
             self._read_log_hints(store, cursor)
@@ -292,7 +297,11 @@ class Crawler:
         with self._publish_timer.running():
             self._plan()  # Pages may have come into reach, or gone out of it.
             clicks = fetch_loop.schedule.clicks
-            self._publisher.publish(self._catalogue, clicks, self._clock, self._problem())
+            outdated = find_outdated(self._catalogue, clicks, fetch_loop.now())
+            with self._publish_timer.paused():
+                summarise_outdated(self._catalogue, outdated)
+            progress = Progress(clicks, fetch_loop.rules, fetch_loop.has_trials)
+            self._publisher.publish(self._catalogue, progress, self._clock, self._problem())
         fetch_loop.has_fetched = fetch_loop.has_withdrawn = fetch_loop.has_renewed = False
 
     def _repairing_damage(self, work: Callable[[], T]) -> T:

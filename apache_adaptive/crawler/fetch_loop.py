@@ -2,31 +2,36 @@
 
 import math
 import time
-from bisect import bisect_left
 from collections.abc import Collection, Iterable, Mapping
-from contextlib import closing
-from itertools import islice
+from contextlib import closing, suppress
 
 from .. import OWN_AGENT
 from ..config import Settings, Site
 from ..errors import FetchError
+from ..pages.cms import SITEMAP
+from ..pages.content import Content
 from ..pages.url_normalisation import PageRules
 from ..system.disk_space import has_room
 from ..units import MINUTE
 from .anonymous_client import AnonymousClient
 from .catalogue import Catalogue, CatalogueEntry, Fact
-from .link_reachability import MOST_CLICKS, fetchable, home_chain, home_is_open, reachable
-from .page_checker import SITEMAP, FetchResult, PageChecker, PageState
+from .fetch_result import FetchResult, PageState
+from .follow_ups import FollowUps
+from .link_reachability import MOST_CLICKS, fetchable, home_is_open, reachable
+from .link_resolver import LinkResolver
+from .list_checker import check_list
+from .list_names import is_list, list_name
+from .page_checker import PageChecker
 from .page_limit import PageLimit, prune
+from .parameter_learning import ParameterLearner, Trial
 from .rate_limit import RateLimiter, WorkKind
 from .robots_txt import RobotsTxt, fetch_robots_txt
-from .schedule import RENEW_AFTER, Schedule
+from .schedule import RENEW_AFTER, Schedule, StaleBefore
+from .sweeps import Sweeps
 
 _ROBOTS_TXT_SECONDS = MINUTE
 # After this many, the home page is tried to see whether the whole site is down.
 _FAILURES_IN_A_ROW = 5
-# How many URLs one change leads to. Those that have changed too lead further.
-_FOLLOWED_UP = 20
 
 
 class FetchLoop:
@@ -43,7 +48,10 @@ class FetchLoop:
         self._site = site
         self._catalogue = catalogue
         self._limiter = limiter
-        self._rules = PageRules(site.pages, settings.mount)
+        self.rules = PageRules(site.pages, settings.mount)
+        self._learner = ParameterLearner(catalogue, self.rules)
+        self._links = LinkResolver(site, self.rules, self._learner)
+        self.sweeps = Sweeps(site.crawl.recheck)
         self.schedule = Schedule(catalogue, site.crawl.recheck)
         self.views: Mapping[str, int] = {}
         self.unlinked: Collection[str] = ()
@@ -55,7 +63,6 @@ class FetchLoop:
         self.has_renewed = False  # A page whose lease was running out has been confirmed.
         self._robots_txt_read_at = -math.inf
         self._failures_in_a_row = 0
-        self._run_started = 0.0
         self.set_clock(time.time())
 
     def set_clock(self, wall: float) -> None:
@@ -71,30 +78,22 @@ class FetchLoop:
         most = self._site.crawl.max_pages
         for name in ("/", *catalogue.sitemap_names, *self.unlinked):
             catalogue.add(name)
-        clicks = reachable(catalogue, self._rules, self.unlinked)
+        clicks = reachable(catalogue, self.rules, self.unlinked)
         has_surplus = len(catalogue.by_id) > min(len(clicks), most)
         # While the home page is away, all else is out of reach, but is kept for its return.
         if has_surplus and home_is_open(catalogue):
             prune(catalogue, clicks, most)
             clicks = {number: n for number, n in clicks.items() if number in catalogue.by_id}
-        self._is_allowed = fetchable(catalogue, self._rules)
+        self._is_allowed = fetchable(catalogue, self.rules)
         self._page_limit = PageLimit(catalogue, clicks, most)
-        self._sorted_names: list[str] = []
         self.is_planned = True
-        self.schedule.plan(clicks, self.views, self.now(), self.stale_before)
+        stale = StaleBefore(self.stale_before, self.sweeps.started)
+        self.schedule.plan(clicks, self.views, self.now(), stale)
 
-    def check_soon(self, entry: CatalogueEntry, due: float) -> None:
-        """Queues a priority check, unless an earlier one is queued or no link leads there."""
-        if entry.id in self.schedule.clicks and due < (entry.wanted or math.inf):
-            self._catalogue.update(entry, wanted=due)
-            self.schedule.add_priority(entry)
-
-    def roots(self) -> list[CatalogueEntry]:
-        """Where a site first shows that it has changed: the home page and the sitemaps."""
-        sitemaps = (
-            each for each in self._catalogue.by_id.values() if each.name.startswith(SITEMAP)
-        )
-        return [*home_chain(self._catalogue), *islice(sitemaps, _FOLLOWED_UP)]
+    @property
+    def has_trials(self) -> bool:
+        """Whether a query parameter waits to be tried."""
+        return self._learner.next_trial() is not None
 
     def seconds_until_work(self, kinds: Iterable[WorkKind]) -> float:
         return min(map(self._seconds_until, kinds))
@@ -102,13 +101,12 @@ class FetchLoop:
     def run(self, kinds: Collection[WorkKind], seconds: float) -> None:
         """Works for about this long at most. Raises FetchError if the site cannot be crawled."""
         deadline = time.monotonic() + seconds
-        self._run_started = self.now()
+        self._follow_ups = FollowUps(self._catalogue, self.schedule, self.now)
         with closing(AnonymousClient(self._settings, self._site)) as client:
             self._check_canary(client)
             if self._catalogue.may_fetch:
-                checker = PageChecker(self._site, self._rules, client)
-                self._read_robots_txt(client, checker)
-                self._fetch_until(deadline, checker, kinds)
+                self._read_robots_txt(client)
+                self._fetch_until(deadline, client, kinds)
 
     def withdraw_unchecked(self) -> None:
         """Ends the leases of pages that need a recheck, for when that cannot be made."""
@@ -118,6 +116,8 @@ class FetchLoop:
 
     def _seconds_until(self, kind: WorkKind) -> float:
         until_due = self.schedule.seconds_until(kind, self.now())
+        if kind is WorkKind.NEW and self.has_trials:
+            until_due = 0
         return max(until_due, self._limiter.seconds_until_allowed(kind))
 
     def _check_canary(self, client: AnonymousClient) -> None:
@@ -138,12 +138,12 @@ class FetchLoop:
             self.plan()
         catalogue.set_fact(Fact.FETCHED_UNDER, canary)
 
-    def _read_robots_txt(self, client: AnonymousClient, checker: PageChecker) -> None:
+    def _read_robots_txt(self, client: AnonymousClient) -> None:
         if time.monotonic() < self._robots_txt_read_at + _ROBOTS_TXT_SECONDS:
             return
         catalogue = self._catalogue
         known = catalogue.fact(Fact.ROBOTS_TXT) if catalogue.has_fact(Fact.ROBOTS_TXT) else None
-        text, problem = fetch_robots_txt(client, checker, known)
+        text, problem = fetch_robots_txt(client, self._links, known)
         self._robots_txt_read_at = time.monotonic()
         robots = RobotsTxt(text)
         self._limiter.crawl_delay = robots.delay
@@ -151,42 +151,73 @@ class FetchLoop:
             problem = f"robots.txt disallows the home page; allow it for the agent {OWN_AGENT}"
         catalogue.set_fact(Fact.ROBOTS_TXT_PROBLEM, problem or "")
         if text != known:
-            targets = [checker.local_target("/", url) for url in (*robots.sitemaps, "/sitemap.xml")]
+            targets = self._links.targets("/", [*robots.sitemaps, "/sitemap.xml"])
             catalogue.set_fact(Fact.ROBOTS_TXT, text)
-            catalogue.set_fact(Fact.SITEMAPS, " ".join(SITEMAP + each for each in targets if each))
+            catalogue.set_fact(
+                Fact.SITEMAPS, " ".join(list_name(SITEMAP, each) for each in targets)
+            )
             catalogue.new_version()
             self.has_withdrawn = True
             self.plan()
 
     def _fetch_until(
-        self, deadline: float, checker: PageChecker, kinds: Collection[WorkKind]
+        self, deadline: float, client: AnonymousClient, kinds: Collection[WorkKind]
     ) -> None:
         while ready := [kind for kind in kinds if self._seconds_until(kind) == 0]:
             time.sleep(self._limiter.seconds_of_pause())
-            kind, entry = self.schedule.take(ready)
-            if self._fetch(checker, kind, entry):
-                self._failures_in_a_row = 0
-            elif entry.failures == 1:  # One that is known to be broken says nothing of the site.
-                self._failures_in_a_row += 1
-            if self._failures_in_a_row >= _FAILURES_IN_A_ROW:
-                self._require_home_page(checker, kind)
+            trial = self._learner.next_trial()
+            if trial and WorkKind.NEW in ready and WorkKind.PRIORITY not in ready:
+                self._hold_trial(client, trial)
+            else:
+                self._fetch_next(client, ready)
+            if self._learner.has_renamed:
+                self._learner.has_renamed = False
+                self._catalogue.read_all_again()
+                self.plan()
             if time.monotonic() + self._limiter.seconds_of_pause() > deadline:
                 return
 
-    def _require_home_page(self, checker: PageChecker, kind: WorkKind) -> None:
+    def _fetch_next(self, client: AnonymousClient, ready: Collection[WorkKind]) -> None:
+        queued = [kind for kind in ready if self.schedule.seconds_until(kind, self.now()) == 0]
+        kind, entry = self.schedule.take(queued)
+        if self._fetch(client, kind, entry):
+            self._failures_in_a_row = 0
+        elif entry.failures == 1:  # One that is known to be broken says nothing of the site.
+            self._failures_in_a_row += 1
+        if self._failures_in_a_row >= _FAILURES_IN_A_ROW:
+            self._require_home_page(client, kind)
+
+    def _hold_trial(self, client: AnonymousClient, trial: Trial) -> None:
+        page = self._content_at(client, trial.target)
+        without = self._content_at(client, trial.target_without) if page else None
+        self._learner.decide(trial, page, without)
+
+    def _content_at(self, client: AnonymousClient, target: str) -> Content | None:
+        robots = RobotsTxt(self._catalogue.fact(Fact.ROBOTS_TXT))
+        if not robots.allows(target) or self.rules.is_excluded(target):
+            return None
+        time.sleep(self._limiter.seconds_of_pause())
+        started = self.now()
+        content = None
+        with suppress(FetchError):  # Many a script fails without its parameter.
+            content = PageChecker(self._links, client).content_at(target)
+        self._limiter.spend(WorkKind.NEW, self.now() - started)
+        return content
+
+    def _require_home_page(self, client: AnonymousClient, kind: WorkKind) -> None:
         """Some broken pages must not hold up the others, but a site that is down is left alone."""
         self._failures_in_a_row = 0
         time.sleep(self._limiter.seconds_of_pause())
         home = self._catalogue.add("/")
-        if not self._fetch(checker, kind, home):
+        if not self._fetch(client, kind, home):
             raise FetchError(home.error)
 
-    def _fetch(self, checker: PageChecker, kind: WorkKind, entry: CatalogueEntry) -> bool:
+    def _fetch(self, client: AnonymousClient, kind: WorkKind, entry: CatalogueEntry) -> bool:
         """Returns whether the site answered."""
         started = self.now()
         self.has_fetched = True
         try:
-            result = checker.check(entry.name, entry.etag, entry.modified)
+            result = self._check(client, entry)
         except FetchError as error:
             self._record_failure(entry, str(error), started)
             return False
@@ -200,6 +231,11 @@ class FetchLoop:
         if result:
             self._record(entry, result, kind)
         return True
+
+    def _check(self, client: AnonymousClient, entry: CatalogueEntry) -> FetchResult | None:
+        if is_list(entry.name):
+            return check_list(entry.name, self._links, client)
+        return PageChecker(self._links, client).check(entry.name, entry.etag, entry.modified)
 
     def _record_failure(self, entry: CatalogueEntry, error: str, now: float) -> None:
         """An error confirms nothing, so the lease runs on, unless the page needs a recheck."""
@@ -218,8 +254,8 @@ class FetchLoop:
 
     def _record(self, entry: CatalogueEntry, result: FetchResult, kind: WorkKind) -> None:
         catalogue = self._catalogue
-        old_state = entry.state
-        old_links = set(entry.links)
+        old_state, was_hidden = entry.state, entry.may_be_hidden
+        old_links = entry.stamps_by_link()
         clicks = self.schedule.clicks.get(entry.id, 0) + 1
         targets = []
         for name in result.links:
@@ -227,43 +263,34 @@ class FetchLoop:
                 targets.append(catalogue.add(name))
         catalogue.record(entry, result, targets)
         self._queue_newly_reachable(entry)
-        if old_state not in (PageState.NEW, PageState.FAILED, entry.state):
+        if old_state is PageState.NEW:
+            return
+        if old_state not in (PageState.FAILED, entry.state):
             catalogue.update(entry, changed=entry.checked)
+            self.sweeps.note_real_edit()
         if old_state is PageState.OPEN and entry.state is not PageState.OPEN:
-            self._follow_up_withdrawal(entry)
-        elif kind is WorkKind.PRIORITY and old_state is not PageState.NEW:
-            self._follow_up_changed_links(entry, old_links)
+            self.has_withdrawn = True
+            self._follow_ups.of_withdrawal(entry)
+            return
+        if entry.may_be_hidden and not was_hidden:
+            self._follow_ups.of_hiding()
+        self._follow_up_links(entry, old_links, kind)
 
-    def _follow_up_withdrawal(self, entry: CatalogueEntry) -> None:
-        """Its whole folder may have been closed, and pages that link to it may quote it."""
-        self.has_withdrawn = True
-        self._follow_up(self._neighbours(entry))
-        self._follow_up(each for each in self._catalogue.by_id.values() if entry.id in each.links)
-
-    def _follow_up_changed_links(self, entry: CatalogueEntry, old_links: set[int]) -> None:
-        if has_room(self._settings.site_dir(self._site.name)):
-            added = self._catalogue.numbered(each for each in entry.links if each not in old_links)
-            self._follow_up(each for each in added if each.state is PageState.NEW)
-        dropped = old_links - set(entry.links)
-        if dropped and entry in self.roots():
-            self._follow_up(self._catalogue.numbered(dropped))
-
-    def _follow_up(self, entries: Iterable[CatalogueEntry]) -> None:
-        unchecked = (each for each in entries if each.checked < self._run_started)
-        for entry in islice(unchecked, _FOLLOWED_UP):
-            self.check_soon(entry, self.now())
-
-    def _neighbours(self, entry: CatalogueEntry) -> list[CatalogueEntry]:
-        """In alphabetical order, the pages of a folder and of its subfolders lie together."""
-        if not self._sorted_names:
-            entries = self._catalogue.by_id.values()
-            self._sorted_names = sorted(
-                each.name for each in entries if each.state is PageState.OPEN
-            )
-        position = bisect_left(self._sorted_names, entry.name)
-        each_side = _FOLLOWED_UP // 2
-        nearby = self._sorted_names[max(0, position - each_side) : position + each_side]
-        return self._catalogue.named(nearby)
+    def _follow_up_links(
+        self, entry: CatalogueEntry, old_links: Mapping[int, int], kind: WorkKind
+    ) -> None:
+        stamps = entry.stamps_by_link()
+        restamped = [link for link, stamp in stamps.items() if stamp != old_links.get(link, 0)]
+        # Some sitemaps give the present time as every page's last change.
+        if restamped and (kind is WorkKind.PRIORITY or 2 * len(restamped) <= len(stamps)):
+            self._follow_ups.of_changed_stamps(restamped)
+        if restamped and len(restamped) < len(stamps):
+            self.sweeps.note_real_edit()
+        if kind is WorkKind.PRIORITY:
+            if has_room(self._settings.site_dir(self._site.name)):
+                self._follow_ups.of_added_links(entry, old_links)
+            self._follow_ups.of_dropped_links(entry, old_links)
+        self._follow_ups.of_links_still_in_feeds(entry, old_links)
 
     def _queue_newly_reachable(self, start: CatalogueEntry) -> None:
         clicks = self.schedule.clicks

@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 
+from ..pages.cms import SITEMAP
 from ..pages.url_normalisation import PageRules
 from .catalogue import Catalogue, CatalogueEntry, Fact
-from .page_checker import SITEMAP, PageState
+from .fetch_result import PageState
+from .list_names import form_and_target
 from .robots_txt import RobotsTxt
 
 # An endless calendar ends here. Pages further in are still found through a sitemap.
@@ -20,9 +22,12 @@ def fetchable(catalogue: Catalogue, rules: PageRules) -> Callable[[CatalogueEntr
     robots = RobotsTxt(catalogue.fact(Fact.ROBOTS_TXT))
 
     def is_allowed(entry: CatalogueEntry) -> bool:
-        if entry.name.startswith(SITEMAP):
+        form, target = form_and_target(entry.name)
+        if form == SITEMAP:
             return True
-        return robots.allows(entry.name) and rules.is_page(entry.name)
+        if form:
+            return robots.allows(target) and not rules.is_excluded(target)
+        return robots.allows(target) and rules.may_fetch(target)
 
     return is_allowed
 

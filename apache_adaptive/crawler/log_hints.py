@@ -20,11 +20,12 @@ _RECENT_DAYS = 2
 class LogHints:
     """
     suspect_pages: for each page, when the log last suggested that it is not public.
-    edited: someone may have changed the site.
+    edited: someone may have changed the site. saved: someone almost surely has.
     """
 
     suspect_pages: Mapping[str, float]
     edited: bool
+    saved: bool
 
 
 def position_of(cursor: Cursor) -> str:
@@ -36,7 +37,7 @@ def read_log_hints(store: Store, site: Site, position: str, cursor: Cursor) -> L
     """From the events between `position`, which `position_of` has given, and `cursor`."""
     read_up_to = json.loads(position)
     suspect_pages: dict[str, float] = {}
-    edited = False
+    writes = set()
     for day, revision in cursor.items():
         after = read_up_to.get(str(day), 0)
         if after > revision.number:  # The day's file has been made again.
@@ -44,9 +45,9 @@ def read_log_hints(store: Store, site: Site, position: str, cursor: Cursor) -> L
         for _, time, page, kind, _ in _events(store, site, day, after, revision.number):
             if kind in event_kinds.MAY_BE_PRIVATE:
                 suspect_pages[page] = max(time / SECOND_US, suspect_pages.get(page, 0))
-            elif kind == event_kinds.EDIT:
-                edited = True
-    return LogHints(suspect_pages, edited)
+            elif kind in (event_kinds.EDIT, event_kinds.SAVE):
+                writes.add(kind)
+    return LogHints(suspect_pages, edited=bool(writes), saved=event_kinds.SAVE in writes)
 
 
 def recent_views(store: Store, site: Site, cursor: Cursor) -> Counter[str]:

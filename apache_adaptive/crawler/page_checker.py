@@ -1,76 +1,44 @@
-"""Fetching one URL, and deciding whether an anonymous visitor can open it."""
+"""Fetching one page, and deciding whether an anonymous visitor can open it."""
 
 import re
-import zlib
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from email.message import Message
-from enum import StrEnum
 from http import HTTPStatus
-from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from lxml import etree
 
-from ..config import Site
-from ..errors import FetchError
-from ..pages.extraction import Content, Document, decode, read_html, read_text
+from ..pages.cms import FEED
+from ..pages.content import Content, Facts
+from ..pages.decoding import decode
+from ..pages.extraction import Document, read_html, read_text
+from ..pages.facts import language_code
+from ..pages.pdf import MOST_PDF_BYTES, read_pdf
 from ..pages.robots_meta import Directives, read_directives
-from ..pages.url_normalisation import PageRules, is_document_type
-from ..system.http_client import MOST_BYTES, ZLIB_OR_GZIP, HttpResponse
-from .anonymous_client import AnonymousClient
+from ..pages.url_normalisation import is_document_type
+from ..system.http_client import MOST_BYTES, HttpResponse
+from .anonymous_client import AnonymousClient, unless_unavailable
+from .fetch_result import FetchResult, PageState
+from .link_resolver import LinkResolver
+from .list_names import list_name
 
-# Sitemaps are nodes of the link graph too, under names that no page can have.
-SITEMAP = "sitemap:"
 MOST_LINKS = 5000
-_GZIP_START = b"\x1f\x8b"
-
-# The sitemap protocol allows no more.
-_SITEMAP_BYTES = 50 << 20
 _MOST_REDIRECTS = 5
-# A page with a password field and less text than this is there only for logging in.
-_LOGIN_CHARACTERS = 400
-# A relative link that is wrong can make paths grow for ever: /a/b/a/b/a/b/.
-_MOST_SEGMENTS = 20
-_LOOPING = re.compile(r"(/[^/]+(?:/[^/]+)?)\1\1(?=/|$)")
-
-
-class PageState(StrEnum):
-    """Each value completes "The page …" for `explain`."""
-
-    NEW = "has not been fetched yet"
-    OPEN = "is open to anonymous visitors"
-    NOINDEX = "is marked noindex"
-    REDIRECT = "redirects elsewhere"
-    LOGIN = "is a login form"
-    REFUSED = "is refused to anonymous visitors, or is missing"
-    NOT_A_DOCUMENT = "is not a document"
-    FAILED = "could not be fetched"
-
-
-@dataclass(frozen=True)
-class FetchResult:
-    state: PageState
-    links: tuple[str, ...] = ()
-    content: Content = Content()  # noqa: RUF009 (it is frozen)
-    canonical: str | None = None
-    etag: str = ""
-    modified: str = ""
+_ACCEPT = {"Accept": "text/html,*/*;q=0.8"}
+_PDF = "application/pdf"
+_OPENED = (HTTPStatus.OK, HTTPStatus.NON_AUTHORITATIVE_INFORMATION)
 
 
 class PageChecker:
-    def __init__(self, site: Site, rules: PageRules, client: AnonymousClient) -> None:
-        self._origin = site.origin or ""
-        self._hosts = site.host_names
-        self._rules = rules
+    """Its methods raise FetchError if the site cannot say now."""
+
+    def __init__(self, links: LinkResolver, client: AnonymousClient) -> None:
+        self._links = links
         self._client = client
 
     def check(self, name: str, etag: str, modified: str) -> FetchResult | None:
-        """None if the page has not changed. Raises FetchError if the site cannot say now."""
-        if name.startswith(SITEMAP):
-            return self._sitemap(name.removeprefix(SITEMAP))
+        """None if the page has not changed."""
         validators = {"If-None-Match": etag, "If-Modified-Since": modified}
-        headers = {"Accept": "text/html,*/*;q=0.8"}
-        headers |= {header: value for header, value in validators.items() if value}
+        headers = {header: value for header, value in validators.items() if value}
         target = name
         for _ in range(_MOST_REDIRECTS):
             response = self._get(target, headers)
@@ -80,48 +48,40 @@ class PageChecker:
                 return None
             if not response.is_redirect:
                 return self._interpret(target, response)
-            moved = self.local_target(target, response.headers.get("Location", ""))
+            moved = self._links.targets(target, [response.headers.get("Location", "")])
+            destination = self._links.names(moved)
             # /guide/ may redirect to /guide/index.html, which is the same page.
-            if moved is None or self._rules.name(moved) != name:
-                return FetchResult(
-                    PageState.REDIRECT, self._names(target, [moved] if moved else [])
-                )
-            target = moved
+            if destination != (name,):
+                return FetchResult(PageState.REDIRECT, destination)
+            (target,) = moved
         return FetchResult(PageState.REDIRECT)
 
-    def local_target(self, base: str, link: str) -> str | None:
-        """The path and query of a link, if it stays on the site."""
-        try:
-            url = urlsplit(urljoin(urljoin(self._origin, base), link))
-            if url.port not in (None, 80, 443, urlsplit(self._origin).port):
-                return None
-        except ValueError:
-            return None
-        if url.scheme not in ("http", "https") or url.hostname not in self._hosts:
-            return None
-        target = "/" + url.path.lstrip("/") + (f"?{url.query}" if url.query else "")
-        return quote(target, "%/?&=;:@+,$!'()*[]", errors="replace")
+    def content_at(self, target: str) -> Content | None:
+        """None unless a page is there. Nothing is learned from it."""
+        response = self._get(target, {})
+        if response.status in _OPENED and is_document_type(response.headers.get_content_type()):
+            return self._read(response).content
+        return None
 
     def _get(self, target: str, headers: dict[str, str]) -> HttpResponse:
-        def limit(headers: Message) -> int:
-            """Of anything but text, only the headers are of use."""
-            is_text = re.search("text/|html", headers.get_content_type())
-            return MOST_BYTES if is_text else 1
-
-        return unless_unavailable(target, self._client.get(target, headers, limit))
+        return unless_unavailable(target, self._client.get(target, _ACCEPT | headers, _most_bytes))
 
     def _interpret(self, target: str, response: HttpResponse) -> FetchResult:
-        if response.status not in (HTTPStatus.OK, HTTPStatus.NON_AUTHORITATIVE_INFORMATION):
+        if response.status not in _OPENED:
             return FetchResult(PageState.REFUSED)
         if not is_document_type(response.headers.get_content_type()):
             return FetchResult(PageState.NOT_A_DOCUMENT)
-        document = _read(response)
+        document = self._read(response)
         if document.refresh:
-            destination = self._names(target, [document.refresh])
-            if destination != (self._rules.name(target),):  # Else it only reloads itself.
+            destination = self._links.names(self._links.targets(target, [document.refresh]))
+            if destination != (self._links.rules.name(target),):  # Else it only reloads itself.
                 return FetchResult(PageState.REDIRECT, destination)
-        if document.asks_for_password and len(document.content.text) < _LOGIN_CHARACTERS:
+        if document.is_refusal:
+            return FetchResult(PageState.REFUSED)
+        if document.is_login:
             return FetchResult(PageState.LOGIN)
+        if document.is_utility:
+            return FetchResult(PageState.UTILITY)
 
         in_headers = _header_directives(response)
         result = self._under_directives(target, document, in_headers | document.directives)
@@ -134,86 +94,82 @@ class PageChecker:
     def _under_directives(
         self, target: str, document: Document, directives: Directives
     ) -> FetchResult:
+        canonical = self._declared(target, document, [document.canonical or ""])
+        content = replace(document.content, facts=self._resolved_facts(target, document))
         links: tuple[str, ...] = ()
         if Directives.NOFOLLOW not in directives:
-            links = self._names(target, document.links, document.base)[:MOST_LINKS]
+            linked = self._links.targets(target, document.links, document.base)
+            pages = self._links.names(linked, document.cms)[:MOST_LINKS]
+            links = (*self._lists(target, document), *pages, *content.facts.translations)
         if Directives.NOINDEX in directives:
-            return FetchResult(PageState.NOINDEX, links)
-        content = document.content
+            return FetchResult(PageState.NOINDEX, tuple(dict.fromkeys(links)))
         if Directives.NOSNIPPET in directives:
-            content = Content(content.title)
-        canonical = self._names(target, [document.canonical] if document.canonical else [])
+            content = replace(
+                content, description="", lines=(), facts=Facts(content.facts.language)
+            )
         return FetchResult(
             state=PageState.OPEN,
             links=tuple(dict.fromkeys(links + canonical)),
-            content=replace(content, title=content.title or _title_from(target)),
+            content=content,
             canonical=canonical[0] if canonical else None,
+            cms=document.cms.name,
+            may_be_hidden=document.may_be_hidden,
         )
 
-    def _sitemap(self, target: str) -> FetchResult:
-        response = self._client.get(target, {}, lambda _: _SITEMAP_BYTES)
-        body = unless_unavailable(target, response).body
-        if response.is_redirect:
-            moved = self.local_target(target, response.headers.get("Location", ""))
-            return FetchResult(PageState.REDIRECT, (SITEMAP + moved,) if moved else ())
+    def _declared(self, target: str, document: Document, links: list[str]) -> tuple[str, ...]:
+        targets = self._links.targets(target, filter(None, links), document.base)
+        return self._links.names(targets, document.cms, is_declared=True)
+
+    def _resolved_facts(self, target: str, document: Document) -> Facts:
+        facts = document.content.facts
+        following = self._links.targets(target, filter(None, [facts.next_page]), document.base)
+        return replace(
+            facts,
+            pictures=self._links.targets(target, facts.pictures, document.base),
+            translations=list(self._declared(target, document, facts.translations)),
+            next_page=next(iter(self._links.names(following, document.cms)), ""),
+        )
+
+    def _lists(self, target: str, document: Document) -> list[str]:
+        """Those that its CMS keeps, or else its feed."""
+        if document.cms.lists:
+            for file in self._links.targets(target, document.files, document.base):
+                if folder := re.match(document.cms.folder, file):
+                    return [
+                        list_name(each.form, folder[1] + each.url) for each in document.cms.lists
+                    ]
+        feeds = self._links.targets(target, filter(None, [document.feed]), document.base)
+        return [list_name(FEED, feed) for feed in feeds]
+
+    def _read(self, response: HttpResponse) -> Document:
+        kind, charset = response.headers.get_content_type(), response.headers.get_content_charset()
+        if kind == _PDF:
+            title, text = read_pdf(response.body)
+            return Document(read_text(text, title))
+        if "html" not in kind:
+            is_text = kind.startswith("text/")
+            return Document(read_text(decode(response.body, charset)) if is_text else Content())
         try:
-            if body.startswith(_GZIP_START):
-                body = zlib.decompressobj(ZLIB_OR_GZIP).decompress(body, _SITEMAP_BYTES)
-            root = etree.fromstring(body.strip(), etree.XMLParser(resolve_entities=False))
-        except (etree.XMLSyntaxError, zlib.error):
-            if response.status == 200 and re.search(rb"<(urlset|sitemapindex)", body[:2000]):
-                # It may be half written.
-                raise FetchError(f"{target} is not well-formed") from None
-            return FetchResult(PageState.REFUSED)
-        pages = (tag.text or "" for tag in root.iterfind("{*}url/{*}loc"))
-        maps = (
-            self.local_target("/", tag.text or "") for tag in root.iterfind("{*}sitemap/{*}loc")
-        )
-        nested = tuple(SITEMAP + target for target in maps if target)
-        return FetchResult(
-            PageState.NOT_A_DOCUMENT, self._names("/", map(str.strip, pages)) + nested
-        )
-
-    def _names(self, page: str, links: Iterable[str], base: str = "") -> tuple[str, ...]:
-        """The names of the pages on this site that the links lead to, each once."""
-        if base:
-            page = self.local_target(page, base) or ""
-            if not page:  # The base is on another site, and so are relative links.
-                links = [link for link in links if "//" in link]
-        names = []
-        for link in dict.fromkeys(links):
-            target = self.local_target(page, link)
-            name = self._rules.name(target) if target else None
-            if name and self._is_worth_fetching(name):
-                names.append(name)
-        return tuple(dict.fromkeys(names))
-
-    def _is_worth_fetching(self, name: str) -> bool:
-        is_trap = name.count("/") > _MOST_SEGMENTS or _LOOPING.search(name)
-        return not is_trap and self._rules.is_page(name)
+            document = read_html(decode(response.body, charset), self._links.hosts)
+        except (ValueError, etree.LxmlError):
+            # Unread, it may have said just that.
+            return Document(directives=Directives.NOINDEX)
+        return _with_language(document, response.headers.get("Content-Language", ""))
 
 
-def unless_unavailable(target: str, response: HttpResponse) -> HttpResponse:
-    if response.status >= 500 or response.status in (408, 429):
-        raise FetchError(f"{target} answered {response.status}")
-    return response
+def _most_bytes(headers: Message) -> int:
+    """Of anything but text and PDFs, only the headers are of use."""
+    kind = headers.get_content_type()
+    if kind == _PDF:
+        return MOST_PDF_BYTES
+    return MOST_BYTES if re.search("text/|html", kind) else 1
 
 
-def _read(response: HttpResponse) -> Document:
-    kind, charset = response.headers.get_content_type(), response.headers.get_content_charset()
-    if "html" not in kind:
-        is_text = kind.startswith("text/")
-        return Document(read_text(decode(response.body, charset)) if is_text else Content())
-    try:
-        return read_html(decode(response.body, charset))
-    except (ValueError, etree.LxmlError):
-        # Unread, it may have said just that.
-        return Document(Content(), directives=Directives.NOINDEX)
+def _with_language(document: Document, header: str) -> Document:
+    content = document.content
+    facts = replace(content.facts, language=content.facts.language or language_code(header))
+    return replace(document, content=replace(content, facts=facts))
 
 
 def _header_directives(response: HttpResponse) -> Directives:
     return read_directives(response.headers.get_all("X-Robots-Tag", []))
-
-
-def _title_from(target: str) -> str:
-    return unquote(target.rstrip("/").rpartition("/")[2]) or "/"

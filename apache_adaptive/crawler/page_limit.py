@@ -3,9 +3,14 @@
 from collections import Counter
 from collections.abc import Mapping
 
+from ..pages.cms import FEED
 from .catalogue import Catalogue
+from .fetch_result import FetchResult, PageState
 from .link_reachability import UrlShape, shape_of
-from .page_checker import FetchResult, PageState
+from .list_names import form_of
+
+# Every post and every tag may have a feed of its own.
+_MOST_FEEDS = 3
 
 
 class PageLimit:
@@ -18,11 +23,15 @@ class PageLimit:
         self._sizes: Counter[UrlShape] = Counter()
         self._deepest: dict[UrlShape, int] = {}
         self._largest_size = 0
+        self._feeds = sum(form_of(name) == FEED for name in catalogue.by_name)
         for number, depth in clicks.items():
             self._count(shape_of(catalogue.by_id[number].name), depth)
 
     def admit(self, name: str, clicks: int) -> bool:
         """Whether to add this URL. If so, it is counted."""
+        if form_of(name) == FEED:
+            self._feeds += 1
+            return self._feeds <= _MOST_FEEDS
         shape = shape_of(name)
         size = len(self._catalogue.by_id)
         if size >= 2 * self._most:  # `prune` has to make room first.

@@ -7,8 +7,9 @@ from ..store import event_kinds
 from ..units import MINUTE
 from .catalogue import Catalogue
 from .fetch_loop import FetchLoop
+from .fetch_result import PageState
+from .follow_ups import roots
 from .log_hints import LogHints
-from .page_checker import PageState
 from .schedule import retry_delay
 
 # However often a page is shown or the site is written to, a page is fetched only this often.
@@ -23,7 +24,7 @@ def queue_shown(fetch_loop: FetchLoop, catalogue: Catalogue, names: Iterable[str
         interval: float = _LEAST_INTERVAL
         if entry.failures:  # A page that times out would use up the time for all the others.
             interval = min(retry_delay(entry), _MOST_INTERVAL)
-        fetch_loop.check_soon(entry, max(fetch_loop.now(), entry.checked + interval))
+        fetch_loop.schedule.check_soon(entry, max(fetch_loop.now(), entry.checked + interval))
 
 
 def queue_log_hints(fetch_loop: FetchLoop, catalogue: Catalogue, hints: LogHints) -> None:
@@ -34,14 +35,17 @@ def queue_log_hints(fetch_loop: FetchLoop, catalogue: Catalogue, hints: LogHints
     for name, logged_at in hints.suspect_pages.items():
         entry = known.get(name)
         if entry and entry.state in (PageState.OPEN, PageState.NOINDEX):
-            fetch_loop.check_soon(entry, fetch_loop.now())
+            fetch_loop.schedule.check_soon(entry, fetch_loop.now())
             if logged_at + _TIME_ROUNDING > entry.confirmed:
                 catalogue.update(entry, needs_recheck=True)
+    if hints.saved:
+        fetch_loop.sweeps.note_real_edit()
     if hints.edited:
         # The event also stands for the edits of the next few seconds.
         due = fetch_loop.now() + event_kinds.EDIT_SECONDS
-        for entry in fetch_loop.roots():
-            fetch_loop.check_soon(entry, max(due, entry.checked + _LEAST_INTERVAL))
+        for entry in roots(catalogue):
+            fetch_loop.schedule.check_soon(entry, max(due, entry.checked + _LEAST_INTERVAL))
+        fetch_loop.sweeps.ask_for(due)
 
 
 def queue_named(fetch_loop: FetchLoop, catalogue: Catalogue, names: Collection[str]) -> None:
@@ -50,15 +54,15 @@ def queue_named(fetch_loop: FetchLoop, catalogue: Catalogue, names: Collection[s
         entry = catalogue.by_name.get(name)
         if entry and entry.id in fetch_loop.schedule.clicks:
             catalogue.update(entry, etag="", modified="", needs_recheck=True)
-            fetch_loop.check_soon(entry, fetch_loop.now())
+            fetch_loop.schedule.check_soon(entry, fetch_loop.now())
             continue
         folders = [name[: at + 1] for at, character in enumerate(name) if character == "/"]
-        for may_link_to_it in (*fetch_loop.roots(), *catalogue.named(folders)):
-            fetch_loop.check_soon(may_link_to_it, fetch_loop.now())
+        for may_link_to_it in (*roots(catalogue), *catalogue.named(folders)):
+            fetch_loop.schedule.check_soon(may_link_to_it, fetch_loop.now())
 
 
 def queue_unfetched(fetch_loop: FetchLoop, catalogue: Catalogue, names: Collection[str]) -> None:
     """For the pages of `queue_named` to which a link has been found since."""
     for entry in catalogue.named(names):
         if entry.state is PageState.NEW:
-            fetch_loop.check_soon(entry, fetch_loop.now())
+            fetch_loop.schedule.check_soon(entry, fetch_loop.now())

@@ -1,41 +1,46 @@
 """From the catalogue to the public pages: those that anyone can both find and open."""
 
-import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import chain
 
 import numpy as np
 
+from ..analysis.copies import Candidate, find_copies
+from ..analysis.kinds import KIND_OF
+from ..analysis.translations import Version, find_translations, language_in_url
 from ..arrays import bounds_of
+from ..pages.cms import HTML_LISTS
+from ..pages.url_normalisation import PageRules
 from ..snapshots.public_pages import PublicPages
 from ..snapshots.site import Links
 from .catalogue import Catalogue, CatalogueEntry
+from .fetch_result import PageState
 from .link_reachability import home_is_open, nearest_first
-from .page_checker import PageState
-
-_SEPARATOR = re.compile(r" (?:[|·•»–—-]|::) ")
-# A description that more pages share is the site's, and says nothing of any one of them.
-_MOST_SHARING_A_DESCRIPTION = 3
-# Part of a title is the site's name if a quarter of the titles have it, but within these bounds.
-_FEWEST_SHARING_A_NAME = 3
-_ENOUGH_SHARING_A_NAME = 12
+from .list_names import form_of
 
 
-def list_public(catalogue: Catalogue, clicks: Mapping[int, int]) -> PublicPages:
+def list_public(catalogue: Catalogue, clicks: Mapping[int, int], rules: PageRules) -> PublicPages:
     """`clicks` holds the entries that are in reach."""
     if not catalogue.may_fetch or not home_is_open(catalogue):
         return PublicPages()
-    reached = catalogue.numbered(nearest_first(clicks))
-    opened = {entry.name: entry for entry in reached if entry.state is PageState.OPEN}
-    entries = [entry for entry in opened.values() if not _is_a_copy(entry, opened)]
-    descriptions = Counter(entry.description for entry in entries)
+    opened = _open_pages(catalogue.numbered(nearest_first(clicks)))
+    showable = {name: entry for name, entry in opened.items() if rules.may_show(name)}
+    versions = {name: _version(catalogue, entry) for name, entry in showable.items()}
+    originals = _originals(catalogue, opened, versions)
+    entries = [entry for name, entry in showable.items() if name not in originals]
+    position = {entry.name: at for at, entry in enumerate(entries)}
+    translations = find_translations({name: versions[name] for name in position})
     return PublicPages(
-        names=[entry.name for entry in entries],
-        titles=_without_site_name([entry.title for entry in entries]),
-        snippets=[_snippet(entry, descriptions[entry.description]) for entry in entries],
+        names=list(position),
+        titles=[entry.title for entry in entries],
+        snippets=[entry.snippet for entry in entries],
         ids=[entry.id for entry in entries],
-        confirmed=np.array([entry.confirmed for entry in entries], dtype=np.float64),
+        confirmed=np.array([entry.confirmed for entry in entries], np.float64),
+        kinds=np.array([KIND_OF[entry.evidence] for entry in entries], np.int8),
+        languages=[versions[name].language for name in position],
+        translation_sets=np.array(
+            [showable[translations.get(name, name)].id for name in position], np.int64
+        ),
+        originals={copy: name for copy, name in originals.items() if name in position},
     )
 
 
@@ -45,40 +50,45 @@ def list_links(catalogue: Catalogue, pages: PublicPages) -> Links:
     return Links(bounds_of(lengths), np.frombuffer(b"".join(links), dtype=np.int32))
 
 
-def _is_a_copy(entry: CatalogueEntry, opened: dict[str, CatalogueEntry]) -> bool:
+def _open_pages(reached: Sequence[CatalogueEntry]) -> dict[str, CatalogueEntry]:
+    listed_by_cms: set[int] = set()
+    for entry in reached:
+        if form_of(entry.name) in HTML_LISTS:
+            listed_by_cms.update(entry.links)
+    return {
+        entry.name: entry
+        for entry in reached
+        if entry.state is PageState.OPEN and (not entry.may_be_hidden or entry.id in listed_by_cms)
+    }
+
+
+def _version(catalogue: Catalogue, entry: CatalogueEntry) -> Version:
+    facts = catalogue.contents.facts(entry.id)
+    return Version(facts.language or language_in_url(entry.name)[0], facts.translations)
+
+
+def _originals(
+    catalogue: Catalogue, opened: Mapping[str, CatalogueEntry], versions: Mapping[str, Version]
+) -> dict[str, str]:
+    """For the name of each copy, that of the page which stands for it."""
+    declared = {
+        name: entry.canonical or ""
+        for name, entry in opened.items()
+        if name in versions and _has_canonical_elsewhere(entry, opened)
+    }
+    candidates = {
+        name: Candidate(fingerprint, version.language)
+        for name, version in versions.items()
+        if name not in declared and (fingerprint := catalogue.contents.fingerprint(opened[name].id))
+    }
+    alike = find_copies(candidates)
+    return {copy: alike.get(name, name) for copy, name in declared.items()} | alike
+
+
+def _has_canonical_elsewhere(entry: CatalogueEntry, opened: Mapping[str, CatalogueEntry]) -> bool:
     """Some templates give the home page as every page's canonical URL; that is not believed."""
     original = opened.get(entry.canonical or "")
     if original is None or original is entry:
         return False
     is_believable = original.name != "/" or original.title == entry.title
     return is_believable and original.canonical in (None, original.name)
-
-
-def _snippet(entry: CatalogueEntry, pages_with_its_description: int) -> str:
-    if pages_with_its_description > _MOST_SHARING_A_DESCRIPTION:
-        return entry.lead or entry.description
-    return entry.description or entry.lead
-
-
-def _without_site_name(titles: Sequence[str]) -> list[str]:
-    """Drop an ending or a beginning, such as " — Example University", that many titles share."""
-    affixes = [_beginning_and_ending(title) for title in titles]
-    uses = Counter(chain.from_iterable(affixes))
-    least = max(_FEWEST_SHARING_A_NAME, min(len(titles) // 4, _ENOUGH_SHARING_A_NAME))
-    shortened = []
-    for title, (beginning, ending) in zip(titles, affixes, strict=True):
-        if uses[ending] >= least:
-            shortened.append(title.removesuffix(ending))
-        elif uses[beginning] >= least:
-            shortened.append(title.removeprefix(beginning))
-        else:
-            shortened.append(title)
-    return shortened
-
-
-def _beginning_and_ending(title: str) -> tuple[str, str]:
-    """Up to its first separator, and from its last."""
-    separators = list(_SEPARATOR.finditer(title))
-    if not separators:
-        return "", ""
-    return title[: separators[0].end()], title[separators[-1].start() :]

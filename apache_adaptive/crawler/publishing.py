@@ -2,21 +2,27 @@
 
 import os
 import time
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ..config import Site
 from ..errors import SnapshotError
+from ..pages.url_normalisation import PageRules
 from ..snapshots.public_pages import PublicPages
-from ..snapshots.site import SITE_IS_CLOSED, Problem, SiteManifest, SiteSnapshot, SiteSnapshots
+from ..snapshots.site import SiteSnapshot, SiteSnapshots
+from ..snapshots.site_manifest import SITE_IS_CLOSED, Problem, SiteManifest
 from ..system.clock import Moment
 from ..system.disk_space import has_room, require_room
 from ..units import HOUR
 from .anonymous_client import CanaryResult
 from .catalogue import Catalogue, Fact
-from .link_reachability import home_is_closed
+from .link_reachability import home_is_closed, home_is_open
+from .page_count_faults import PageCountFaults
+from .parameter_learning import kept_parameters
 from .public_page_selection import list_links, list_public
 
 DISK_IS_FULL = Problem(
@@ -26,6 +32,14 @@ DISK_IS_FULL = Problem(
 # With nothing else to tell, the renewed leases are published this often.
 _LEASES_EVERY = HOUR
 _NO_MOMENT = Moment(0, "", 0)
+
+
+class Progress(NamedTuple):
+    """clicks: for each entry that is in reach. has_trials: more URLs may be about to come."""
+
+    clicks: Mapping[int, int]
+    rules: PageRules
+    has_trials: bool
 
 
 class Publisher:
@@ -50,6 +64,8 @@ class Publisher:
                 index_checksum=None,
                 failing=0,
                 failure=None,
+                cmss=(),
+                too_few=None,
             )
 
     def check(self) -> None:
@@ -64,23 +80,38 @@ class Publisher:
         return abs(time.time() - self.latest.manifest.made.wall) > _LEASES_EVERY
 
     def publish(
-        self, catalogue: Catalogue, clicks: Mapping[int, int], made: Moment, problem: Problem | None
+        self, catalogue: Catalogue, progress: Progress, made: Moment, problem: Problem | None
     ) -> None:
         status = self._status(catalogue, problem)
-        pages = list_public(catalogue, clicks)
-        errors = [entry.error for entry in catalogue.numbered(pages.ids) if entry.failures]
+        pages = list_public(catalogue, progress.clicks, progress.rules)
+        entries = catalogue.numbered(pages.ids)
+        errors = [entry.error for entry in entries if entry.failures]
+        cmss = Counter(entry.cms for entry in entries if entry.cms)
         manifest = replace(
             status,
             id=os.urandom(8).hex(),
             made=made,
             failing=len(errors),
             failure=errors[0] if errors else None,
+            cmss=tuple(name for name, _ in cmss.most_common()),
+            too_few=self._too_few(catalogue, progress, pages, made),
         )
         self.check()  # Damage must not be handed on.
         self.latest = self._write(catalogue, manifest, pages)
         self._published_status = status
         catalogue.set_fact(Fact.SNAPSHOT_ID, manifest.id)
         catalogue.commit()
+
+    def _too_few(
+        self, catalogue: Catalogue, progress: Progress, pages: PublicPages, made: Moment
+    ) -> str | None:
+        faults = PageCountFaults(catalogue, progress.rules, progress.clicks)
+        before = self.latest.pages if self.latest else PublicPages()
+        if loss := faults.sudden_loss(before, pages, made.wall):
+            return loss
+        if progress.has_trials or not catalogue.may_fetch or not home_is_open(catalogue):
+            return None
+        return faults.single_page(pages)
 
     def _write(
         self, catalogue: Catalogue, manifest: SiteManifest, pages: PublicPages
@@ -106,7 +137,8 @@ class Publisher:
             id="",
             made=_NO_MOMENT,
             origin=self._site.origin or "",
-            excluded=self._site.pages.exclude,
+            excluded=(*self._site.pages.exclude, *self._site.pages.hide),
+            parameters=kept_parameters(catalogue),
             version=catalogue.version,
             reached=catalogue.canary is not None,
             proven=catalogue.canary is CanaryResult.ANONYMOUS,

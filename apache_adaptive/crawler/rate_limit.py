@@ -84,6 +84,7 @@ class Timer:
         self._least_seconds = least_seconds
         self._most_share = most_share
         self._due_at = time.monotonic()
+        self._started = 0.0
 
     def seconds_left(self) -> float:
         return max(0, self._due_at - time.monotonic())
@@ -93,9 +94,16 @@ class Timer:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        started = time.monotonic()
+        self._started = time.monotonic()
         try:
             yield
         finally:
             now = time.monotonic()
-            self._due_at = now + max(self._least_seconds, (now - started) / self._most_share)
+            self._due_at = now + max(self._least_seconds, (now - self._started) / self._most_share)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Within `running`, for work that waiting longer would not save."""
+        paused_at = time.monotonic()
+        yield
+        self._started += time.monotonic() - paused_at

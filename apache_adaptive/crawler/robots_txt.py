@@ -6,8 +6,8 @@ from urllib.parse import unquote
 
 from .. import OWN_AGENT
 from ..errors import FetchError
-from .anonymous_client import AnonymousClient
-from .page_checker import PageChecker, unless_unavailable
+from .anonymous_client import AnonymousClient, unless_unavailable
+from .link_resolver import LinkResolver
 
 _LONGEST_DELAY = 10.0
 # The least that the RFC asks a crawler to follow, and to read.
@@ -41,21 +41,21 @@ class RobotsTxt:
 
 
 def fetch_robots_txt(
-    client: AnonymousClient, checker: PageChecker, known: str | None
+    client: AnonymousClient, links: LinkResolver, known: str | None
 ) -> tuple[str, str | None]:
     """The rules to follow, and what went wrong if those are the last good ones, `known`.
 
     Raises FetchError if there are none to go by: nothing may then be fetched.
     """
     try:
-        return _download(client, checker, has_rules=bool(known)), None
+        return _download(client, links, has_rules=bool(known)), None
     except FetchError as error:
         if known is None:
             raise FetchError(f"{error}, so nothing may be fetched") from None
         return known, f"{error}; the crawl keeps to the rules that it last read there"
 
 
-def _download(client: AnonymousClient, checker: PageChecker, has_rules: bool) -> str:
+def _download(client: AnonymousClient, links: LinkResolver, has_rules: bool) -> str:
     target = "/robots.txt"
     for _ in range(_MOST_REDIRECTS + 1):
         response = client.get(target, {}, lambda _: _MOST_BYTES)
@@ -67,7 +67,7 @@ def _download(client: AnonymousClient, checker: PageChecker, has_rules: bool) ->
             raise FetchError(f"/robots.txt answered {status}")
         if status >= 400:
             return ""
-        moved = checker.local_target(target, response.headers.get("Location", ""))
+        moved = links.target(target, response.headers.get("Location", ""))
         if not moved:
             raise FetchError("/robots.txt redirects off the site, where the crawl never goes")
         target = moved

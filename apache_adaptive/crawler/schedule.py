@@ -5,17 +5,24 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from itertools import cycle, islice
+from typing import NamedTuple
 
+from ..analysis.kinds import KIND_OF, Evidence, Kind
+from ..pages.cms import SITEMAP
 from ..units import HOUR, MINUTE
 from .catalogue import Catalogue, CatalogueEntry
+from .fetch_result import PageState
 from .link_reachability import UrlShape, shape_of
-from .page_checker import PageState
+from .list_names import form_of
 from .rate_limit import WorkKind
 
 # This leaves a third of the lease for a backlog or an outage.
 RENEW_AFTER = 24 * HOUR
 # On a large site, the URL of rank n is rechecked every n times this long.
 _SECONDS_PER_RANK = 2
+# Some URLs wait this many times as long. Feeds and a wiki's lists are read after each edit.
+_WAITS_OF_CHANGE_LISTS = 24
+_WAITS_OF_MINOR_URLS = 6
 _FIRST_RETRY = MINUTE
 _MOST_DOUBLINGS = 20
 # Priority checks get four turns for each one that the others get.
@@ -35,8 +42,30 @@ def retry_delay(entry: CatalogueEntry) -> float:
     return _FIRST_RETRY * 2 ** min(max(0, entry.failures - 1), _MOST_DOUBLINGS)
 
 
+def _waits(entry: CatalogueEntry, rank: int) -> int:
+    """The home page, which has rank 0, may be an archive too."""
+    form = form_of(entry.name)
+    if form == SITEMAP:
+        return _WAITS_OF_MINOR_URLS if entry.state is PageState.REFUSED else 1
+    if form:
+        return _WAITS_OF_CHANGE_LISTS
+    is_archive = entry.evidence is Evidence.MARKED_AS_ARCHIVE and rank > 0
+    return _WAITS_OF_MINOR_URLS if is_archive or entry.state is PageState.UTILITY else 1
+
+
 # The entry's id comes last. What comes before it is the order in which entries are taken.
 _QueueItem = tuple[float, ...]
+
+
+class StaleBefore(NamedTuple):
+    """What was last fetched before these times is due, however recently that was."""
+
+    any_url: float
+    article: float
+
+    def applies_to(self, entry: CatalogueEntry) -> bool:
+        is_article = entry.state is PageState.OPEN and KIND_OF[entry.evidence] is Kind.ARTICLE
+        return entry.checked < self.any_url or (is_article and entry.checked < self.article)
 
 
 class Schedule:
@@ -46,12 +75,11 @@ class Schedule:
         self._catalogue = catalogue
         self._recheck = recheck
         self._turns: Iterator[WorkKind] = cycle(_TURNS)
-        self.plan({}, {}, 0, 0)
+        self.plan({}, {}, 0, StaleBefore(0, 0))
 
     def plan(
-        self, clicks: dict[int, int], views: Mapping[str, int], now: float, stale_before: float
+        self, clicks: dict[int, int], views: Mapping[str, int], now: float, stale: StaleBefore
     ) -> None:
-        """Whatever was last fetched before `stale_before` is due, however recently."""
         self.clicks = clicks
         self._views = views
         self._planned = now
@@ -61,13 +89,19 @@ class Schedule:
         for rank, number in enumerate(clicks):
             entry = self._catalogue.by_id[number]
             if entry.wanted:
-                self.add_priority(entry)
+                self._add_priority(entry)
             if entry.state is PageState.NEW:
                 self.add_new(entry)
             else:
-                self._add_known(entry, rank, is_stale=entry.checked < stale_before)
+                self._add_known(entry, rank, stale.applies_to(entry))
 
-    def add_priority(self, entry: CatalogueEntry) -> None:
+    def check_soon(self, entry: CatalogueEntry, due: float) -> None:
+        """Queues a priority check, unless an earlier one is queued or no link leads there."""
+        if entry.id in self.clicks and due < (entry.wanted or math.inf):
+            self._catalogue.update(entry, wanted=due)
+            self._add_priority(entry)
+
+    def _add_priority(self, entry: CatalogueEntry) -> None:
         heapq.heappush(self._queues[WorkKind.PRIORITY], (entry.wanted, entry.id))
 
     def add_new(self, entry: CatalogueEntry) -> None:
@@ -107,7 +141,7 @@ class Schedule:
         return due
 
     def _add_known(self, entry: CatalogueEntry, rank: int, is_stale: bool) -> None:
-        interval = max(self._recheck, _SECONDS_PER_RANK * rank)
+        interval = max(self._recheck * _waits(entry, rank), _SECONDS_PER_RANK * rank)
         if entry.failures:
             interval = min(self._recheck, retry_delay(entry))
         elif entry.state is not PageState.OPEN:

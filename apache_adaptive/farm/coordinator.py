@@ -12,12 +12,13 @@ from ..errors import StoreError
 from ..logs.visitor_keys import VisitorKeys
 from ..memo import Memo
 from ..mining.erasure import drop_caches
-from ..snapshots.site import ProblemKind, SiteSnapshots
+from ..snapshots.site import SiteSnapshots
+from ..snapshots.site_manifest import ProblemKind
 from ..snapshots.storage import Stage
 from ..units import MINUTE
 from . import heartbeats, locks, snapshot_storage
 from .connection import ConnectionManager
-from .heartbeats import Role
+from .heartbeats import ProcessRole
 from .notifications import listening, notify_shown
 from .schema import SHOWN_CHANNEL, SNAPSHOTS_CHANNEL
 from .snapshot_sync import SnapshotSync, site_of_key
@@ -115,7 +116,9 @@ class FarmCoordinator:
         pages going private. Only a new fault counts, so the lead does not go round for ever."""
         with self._database.connection() as connection:
             has_standby = any(
-                each.role is Role.MINER and not each.is_leader and each.age < _STAND_BY_SECONDS
+                each.role is ProcessRole.MINER
+                and not each.is_leader
+                and each.age < _STAND_BY_SECONDS
                 for each in heartbeats.recent_heartbeats(connection)
             )
             if has_standby:
@@ -140,7 +143,9 @@ class FarmCoordinator:
         try:
             fingerprint = heartbeats.fingerprint_of(VisitorKeys(self._settings))
             with self._database.connection() as connection:
-                heartbeats.send_heartbeat(connection, self._settings, Role.MINER, fingerprint)
+                heartbeats.send_heartbeat(
+                    connection, self._settings, ProcessRole.MINER, fingerprint
+                )
                 versions = snapshot_storage.version_ids(connection)
                 if time.monotonic() >= self._stand_by_until:
                     is_leader = locks.try_to_lead(connection)

@@ -14,7 +14,7 @@ from ..mining.locks import START_COMMAND
 from ..units import MINUTE
 from . import heartbeats
 from .connection import ConnectionManager
-from .heartbeats import Heartbeat, Role
+from .heartbeats import Heartbeat, ProcessRole
 from .spool import CAPACITY, Spool
 
 # A miner sends a heartbeat every few seconds.
@@ -83,10 +83,10 @@ def _server(heard: Sequence[Heartbeat], fingerprint: str) -> FarmServer:
     latest = heard[-1]
     miner = MinerState.NOT_RUNNING
     for heartbeat in heard:
-        if heartbeat.role is Role.MINER and heartbeat.age < _SILENT_SECONDS:
+        if heartbeat.role is ProcessRole.MINER and heartbeat.age < _SILENT_SECONDS:
             miner = MinerState.LEADS if heartbeat.is_leader else MinerState.STANDS_BY
     # A pipe keeps the secret that it started with, and is silent while its site is.
-    current = [each for each in heard if each.role is Role.PIPE or each is latest]
+    current = [each for each in heard if each.role is ProcessRole.PIPE or each is latest]
     same_secret = all(heartbeat.fingerprint == fingerprint for heartbeat in current)
     return FarmServer(latest.server, time.time() - latest.age, miner, latest.spooled, same_secret)
 

@@ -11,7 +11,7 @@ from .schema import Lock
 from .spool import Spool
 
 
-class Role(StrEnum):
+class ProcessRole(StrEnum):
     PIPE = "pipe"
     MINER = "miner"
 
@@ -24,7 +24,7 @@ _SEND_HEARTBEAT = """
 """
 _RECENT = f"""
     SELECT name, role, secret, spooled, extract(epoch FROM now() - heard)::float,
-        role = '{Role.MINER}' AND backend IN (
+        role = '{ProcessRole.MINER}' AND backend IN (
             SELECT pid FROM pg_locks
             WHERE locktype = 'advisory' AND classid = {Lock.LEADER} AND granted
                 AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
@@ -39,7 +39,7 @@ class Heartbeat:
     """The last word from one server's pipe or miner, `age` seconds ago."""
 
     server: str
-    role: Role
+    role: ProcessRole
     fingerprint: str
     spooled: int
     age: float
@@ -57,7 +57,7 @@ def server_name(settings: Settings) -> str:
 
 
 def send_heartbeat(
-    connection: Connection, settings: Settings, role: Role, fingerprint: str
+    connection: Connection, settings: Settings, role: ProcessRole, fingerprint: str
 ) -> None:
     spooled = Spool(settings.state_dir).size()
     connection.execute(_SEND_HEARTBEAT, [server_name(settings), role.value, fingerprint, spooled])
@@ -72,5 +72,6 @@ def remove_heartbeats(connection: Connection, settings: Settings) -> None:
 def recent_heartbeats(connection: Connection) -> list[Heartbeat]:
     """By server, oldest first."""
     return [
-        Heartbeat(server, Role(role), *rest) for server, role, *rest in connection.rows(_RECENT)
+        Heartbeat(server, ProcessRole(role), *rest)
+        for server, role, *rest in connection.rows(_RECENT)
     ]

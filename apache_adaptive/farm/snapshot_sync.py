@@ -9,7 +9,8 @@ from pathlib import Path
 
 from ..config import Settings
 from ..errors import SnapshotError
-from ..snapshots.site import INDEX_FILE, SiteSnapshots, read_site_manifest
+from ..snapshots.site import INDEX_FILE, SiteSnapshots
+from ..snapshots.site_manifest import read_site_manifest
 from ..snapshots.storage import MANIFEST_FILE, Stage
 from ..snapshots.usage import UsageSnapshots
 from ..system.files import locked, write_atomically

@@ -8,7 +8,7 @@ from contextlib import closing
 from ..config import Settings
 from ..errors import StoreError, is_a_bug
 from ..store.interface import EventBatch
-from .heartbeats import Role, send_heartbeat
+from .heartbeats import ProcessRole, send_heartbeat
 from .spool import Spool
 from .store import PostgresStore
 
@@ -87,5 +87,5 @@ class SpoolForwarder:
         is_due = last is None or (sent and time.monotonic() > last + _HEARTBEAT_SECONDS)
         if is_due or self.problem:  # After a problem, it also shows that the database is back.
             with self._store.database.connection() as connection:
-                send_heartbeat(connection, self._settings, Role.PIPE, self._fingerprint)
+                send_heartbeat(connection, self._settings, ProcessRole.PIPE, self._fingerprint)
             self._last_heartbeat = time.monotonic()

@@ -12,11 +12,13 @@ from ..errors import SnapshotError
 from ..mining.corpus_file import corpus_is_damaged
 from ..mining.erasure import CORPUS_FILE
 from ..mining.locks import START_COMMAND, last_run, service_is_running
-from ..snapshots.site import ProblemKind, SiteManifest, SiteSnapshots
+from ..snapshots.site import SiteSnapshots
+from ..snapshots.site_manifest import ProblemKind, SiteManifest
 from ..snapshots.usage import UsageSnapshots
 from ..snapshots.visibility import Visibility, current_visibility
 from ..store import Store
 from ..units import HOUR, MINUTE, SECOND_US
+from .recognition import Recognised, recognised_in
 
 _STALE_AFTER = 30 * MINUTE
 # The crawler publishes at least hourly.
@@ -35,6 +37,7 @@ class SiteHealth:
     profiles: int
     public_pages: int
     lapsed_pages: int
+    recognised: Recognised
 
 
 def check_site_health(settings: Settings, site: Site, store: Store) -> tuple[SiteHealth, list[str]]:
@@ -64,6 +67,7 @@ def check_site_health(settings: Settings, site: Site, store: Store) -> tuple[Sit
         profiles=len(manifest.profiles.profiles) if manifest else 0,
         public_pages=visibility.shown_count,
         lapsed_pages=visibility.lapsed_count,
+        recognised=recognised_in(visibility),
     )
     return health, [f"{site.name}: {text}" for text in dict.fromkeys(warnings)]
 
@@ -103,6 +107,8 @@ def _crawl_warnings(settings: Settings, site: Site, visibility: Visibility) -> I
             yield problem.text
     if manifest is None:
         return
+    if manifest.too_few:
+        yield manifest.too_few
     if _is_silent(manifest) and service_is_running(settings):
         yield "the crawler has published nothing for hours; see `journalctl -u apache-adaptive`"
     if lapsed := visibility.lapsed_count:

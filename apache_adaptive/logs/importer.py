@@ -20,7 +20,7 @@ from .formats import LogFormat, hide_escaped_quotes
 from .import_pipe_overlap import ImportFilter
 from .import_summary import ImportSummary
 from .line_outcomes import Outcome
-from .parser import LogParser
+from .parser import LogParser, ReadLearned
 from .tail import FollowedFile
 
 # Beyond this, the workers would mostly wait for each other to write.
@@ -36,7 +36,12 @@ log = logging.getLogger(__name__)
 
 class Importer:
     def __init__(
-        self, settings: Settings, store: Store, log_format: LogFormat, site: str | None
+        self,
+        settings: Settings,
+        store: Store,
+        log_format: LogFormat,
+        read_learned: ReadLearned,
+        site: str | None,
     ) -> None:
         self._settings = settings
         self._format = log_format
@@ -47,7 +52,9 @@ class Importer:
         else:
             names = list(store.revisions()) or [UNNAMED_SITE]
         only_site = names[0] if len(names) == 1 else None
-        self._parser = LogParser(settings, log_format, site or only_site, only=site is not None)
+        self._parser = LogParser(
+            settings, log_format, read_learned, site or only_site, only=site is not None
+        )
         self._filter = ImportFilter(settings, store)
 
     def run(self, files: Sequence[LogFile], progress: Callable[[int], object]) -> ImportSummary:
@@ -88,6 +95,7 @@ class Importer:
                 started.add(file)
                 if is_start:
                     self._learn_about_agents(text)
+                self._parser.follow_the_crawl()
                 summary = self._import_with_retries(text)
                 total.include(summary)
                 if is_start and (problems := "\n".join(summary.format_problems(file.name))):

@@ -8,13 +8,13 @@ from ipaddress import ip_address
 
 from ..config import Settings
 from ..memo import Memo
-from ..pages.url_normalisation import NotAPage, abbreviated, is_document_type
+from ..pages.url_normalisation import LearnedParameters, NotAPage, abbreviated, is_document_type
 from ..store import Event, event_kinds
 from ..units import HOUR, MINUTE_US, SECOND_US, now_us
 from .formats import LogFormat, hide_escaped_quotes
 from .handler_events import KIND_OF_HANDLER_EVENT
 from .line_outcomes import LineOutcome, Outcome
-from .request_lines import ROBOTS_TXT, WRITE, RequestParser, Target
+from .request_lines import ROBOTS_TXT, SAVE, WRITE, RequestParser, Target
 from .robot_or_visitor import CLIENT_FIELDS, Clients
 
 # A line may be dated this far ahead, by another server's clock.
@@ -40,6 +40,8 @@ _OUTCOME_OF_KIND = {
 }
 
 Line = re.Match[str]
+# Gives what the crawl has learned of a site's query parameters, by the site's name.
+ReadLearned = Callable[[Settings, str], LearnedParameters]
 
 
 @dataclass
@@ -58,9 +60,12 @@ class ParsedLines:
 class SiteParser:
     """`targets` maps a request line to what it asks for."""
 
-    def __init__(self, settings: Settings, name: str, is_piped: bool) -> None:
+    def __init__(
+        self, settings: Settings, name: str, learned: LearnedParameters, is_piped: bool
+    ) -> None:
         self.name = name
-        self.requests = RequestParser(settings.site(name), settings.mount, notes_writes=is_piped)
+        self.learned = learned
+        self.requests = RequestParser(settings.site(name), settings.mount, learned, is_piped)
         self.targets = Memo(self.requests.target)
         self._not_documents: set[str | None] = set()
 
@@ -83,8 +88,14 @@ class LogParser:
     """`site` takes the lines that name no vhost; with `only`, other sites' lines are skipped."""
 
     def __init__(
-        self, settings: Settings, log_format: LogFormat, site: str | None, only: bool = False
+        self,
+        settings: Settings,
+        log_format: LogFormat,
+        read_learned: ReadLearned,
+        site: str | None,
+        only: bool = False,
     ) -> None:
+        self._read_learned = read_learned
         self._settings = settings
         self._format = log_format
         self._default_site = site
@@ -95,8 +106,7 @@ class LogParser:
         if not settings.logs.trusted_proxies and "forwarded" in self._client_fields:
             self._client_fields.remove("forwarded")
         self.clients = Clients(settings, self._client_fields)
-        is_piped = bool(self._group["outcome"])
-        self.sites: dict[str, SiteParser] = Memo(lambda name: SiteParser(settings, name, is_piped))
+        self.sites: dict[str, SiteParser] = Memo(self._site_parser)
         self._site_of_vhost = Memo(self._find_site)
         self._why_no_site = Memo(self._find_why_no_site)
 
@@ -127,6 +137,17 @@ class LogParser:
             parsed.first_unreadable = lines[outcomes.index(Outcome.UNREADABLE)]
         return parsed
 
+    def follow_the_crawl(self) -> None:
+        """From now on, pages are named by the query parameters that it has learned so far."""
+        for name, site in list(self.sites.items()):
+            if site.learned != self._read_learned(self._settings, name):
+                del self.sites[name]
+                self._site_of_vhost.clear()
+
+    def _site_parser(self, name: str) -> SiteParser:
+        learned = self._read_learned(self._settings, name)
+        return SiteParser(self._settings, name, learned, is_piped=bool(self._group["outcome"]))
+
     def _recorder(self, parsed: ParsedLines) -> Callable[[Line, SiteParser, Target], LineOutcome]:
         """A function that adds a line's events to `parsed`.
 
@@ -147,9 +168,9 @@ class LogParser:
         robot, our_own_crawl = Outcome.ROBOT, Outcome.OUR_OWN_CRAWL
 
         def record(line: Line, site: SiteParser, target: Target) -> LineOutcome:
-            if target is WRITE:
+            if target is WRITE or target is SAVE:
                 if _SUCCESSFUL_WRITE.match(line[status_at]):
-                    events[site.name].append(_edit_at(parse_time(line[time_at])))
+                    events[site.name].append(_edit_at(parse_time(line[time_at]), target))
                 return Outcome.NOT_A_GET
 
             visitor, address, unwanted = clients[line.group(*client_at)]
@@ -231,9 +252,10 @@ def _rounded(time: int, step: int) -> int:
     return time - time % step
 
 
-def _edit_at(time: int) -> Event:
+def _edit_at(time: int, target: Target) -> Event:
     rounded = _rounded(time, event_kinds.EDIT_SECONDS * SECOND_US)
-    return event_kinds.NOBODY, rounded, "/", event_kinds.EDIT, 0
+    kind = event_kinds.SAVE if target is SAVE else event_kinds.EDIT
+    return event_kinds.NOBODY, rounded, "/", kind, 0
 
 
 def _handler_events(

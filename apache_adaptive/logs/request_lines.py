@@ -7,7 +7,8 @@ from typing import NamedTuple
 from urllib.parse import parse_qs
 
 from ..config import Site
-from ..pages.url_normalisation import NotAPage, PageRules, is_likely_feed_or_api
+from ..pages.cms import CMSS, is_save
+from ..pages.url_normalisation import LearnedParameters, NotAPage, PageRules, is_likely_feed_or_api
 from .line_outcomes import LineOutcome, Outcome
 
 _ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|([bnrtv]))")
@@ -17,7 +18,8 @@ _REQUEST = re.compile(
     r"(?P<method>[A-Za-z-]++) ++(?P<url>[^ ]++(?: ++[^ ]++)*?)(?: ++HTTP/[\d.]++)? *+"
 )
 _NAMES_A_PAGE = re.compile(
-    r"(?:^|&)((?:\w{0,12}_?)id|p|page|title|article|post|topic|t|doc|node|view|item|cat|route)=",
+    r"(?:^|&)((?:\w{0,12}_?)id|p|page|title|article|post|topic|t|doc|node|view|item|cat|route"
+    r"|option)=",
     re.IGNORECASE,
 )
 _TRACKING = re.compile(r"clid|sess|^sid$|^utm|^mc_|^[cu]id$|srsltid|^gad_|user", re.IGNORECASE)
@@ -37,21 +39,26 @@ class Target(NamedTuple):
 
 
 ROBOTS_TXT = Target("/robots.txt", Outcome.ROBOTS_TXT)
-# Its URL is of no use, and is not kept.
+# Their URLs are of no use, and are not kept.
 WRITE = Target("/", Outcome.NOT_A_GET)
+SAVE = Target("/", Outcome.NOT_A_GET)
 _WRITES = ("POST /", "PUT /", "PATCH /", "DELETE /")
 
 
 class RequestParser:
-    def __init__(self, site: Site, mount: str, notes_writes: bool = False) -> None:
+    def __init__(
+        self, site: Site, mount: str, learned: LearnedParameters, notes_writes: bool
+    ) -> None:
         self._notes_writes = notes_writes
-        self._rules = PageRules(site.pages, mount)
+        self._rules = PageRules(site.pages, mount, learned)
         self._mount = mount
         self._pages: set[str] = set()
         # For each page and dropped parameter, hashes of the values that it has had.
         self._dropped: dict[tuple[str, str], set[int]] = defaultdict(set)
 
     def target(self, line: str) -> Target:
+        if self._notes_writes and is_save(line):
+            return SAVE
         if self._notes_writes and line.startswith(_WRITES) and f" {self._mount}/" not in line:
             return WRITE
         if self._mount not in line and line.startswith(("POST /", "HEAD /")):
@@ -69,6 +76,8 @@ class RequestParser:
             return Target(None, Outcome.NOT_A_GET)
         if not_a_page:
             return Target(None, not_a_page)
+        if self._rules.is_back_office(request["url"]):
+            return Target(None, NotAPage.BACK_OFFICE)
         if name == ROBOTS_TXT.page:
             return ROBOTS_TXT
         if is_likely_feed_or_api(name, query):
@@ -79,7 +88,13 @@ class RequestParser:
     def missed_parameters(self) -> list[str]:
         """Dropped query parameters that seem to tell apart a good share of the site's pages."""
         least = max(_LEAST_VALUES, len(self._pages) // _PAGES_PER_VALUE)
-        return sorted({key for (_, key), values in self._dropped.items() if len(values) >= least})
+        missed = {key for (_, key), values in self._dropped.items() if len(values) >= least}
+        # A CMS's other parameters may have few values, but are needed all the same.
+        seen = {key for _, key in self._dropped}
+        for cms in CMSS:
+            if missed.intersection(cms.parameters):
+                missed |= seen.intersection(cms.parameters)
+        return sorted(missed)
 
     def _watch_dropped_parameters(self, name: str, query: str) -> None:
         if len(self._pages) >= _MOST_WATCHED:
@@ -98,8 +113,9 @@ class RequestParser:
 
 def query_hint(parameters: Iterable[str]) -> str:
     return (
-        "This site seems to tell its pages apart by query parameters, which are dropped. Set "
-        f"pages.keep_query: [{', '.join(sorted(parameters))}], before importing any logs."
+        "This site seems to tell its pages apart by query parameters, which are dropped. Before "
+        "importing any logs, run `apache-adaptive mine`, which learns them from the site. Failing "
+        f"that, set pages.keep_query: [{', '.join(sorted(parameters))}]"
     )
 
 

@@ -67,15 +67,18 @@ def update_corpus(
     store: Store,
     cursor: Cursor,
     known: Corpus | None,
+    originals: Mapping[str, str],
     seen: Cursor | None = None,
 ) -> CorpusUpdate:
-    """`seen` is how far the last run read, if that is further than `known` goes."""
-    settings_hash = digest_of(
-        (settings.sessions.timeout, settings.mount, site.pages, site.mining.half_life)
-    )
+    """`originals` has the page for which a view of each copy counts.
+
+    `seen` is how far the last run read, if that is further than `known` goes.
+    """
+    naming = (settings.mount, site.pages, sorted(originals.items()))
+    settings_hash = digest_of((settings.sessions.timeout, naming, site.mining.half_life))
     cursor = _without_future_days(cursor, settings, store)
     if known is None or not _can_extend(known, settings_hash, cursor):
-        corpus = _recount(settings, site, store, cursor, settings_hash)
+        corpus = _recount(settings, site, store, cursor, originals, settings_hash)
         return CorpusUpdate(corpus, has_new_views=True, was_incremental=False)
 
     # Another run may have gone further while this one waited for its turn.
@@ -85,7 +88,7 @@ def update_corpus(
     if seen and seen != known.cursor and only_grew(seen, cursor):
         unseen, _ = read_events(store, site.name, cursor, since=seen)
     has_new_views = bool((unseen.kind <= event_kinds.LAST_VIEW_KIND).any())
-    events, pages = _prepared(events, names, known.pages, settings, site)
+    events, pages = _prepared(events, names, known.pages, originals, settings, site)
     corpus = _extended(
         replace(known, cursor=cursor, pages=pages), events, settings.sessions.timeout
     )
@@ -108,10 +111,15 @@ def _can_extend(known: Corpus, settings_hash: str, cursor: Cursor) -> bool:
 
 
 def _recount(
-    settings: Settings, site: Site, store: Store, cursor: Cursor, settings_hash: str
+    settings: Settings,
+    site: Site,
+    store: Store,
+    cursor: Cursor,
+    originals: Mapping[str, str],
+    settings_hash: str,
 ) -> Corpus:
     events, names = read_events(store, site.name, cursor)
-    events, pages = _prepared(events, names, Vocabulary(), settings, site)
+    events, pages = _prepared(events, names, Vocabulary(), originals, settings, site)
     owner = owners(events)
     sessions, removed = split_sessions(events, owner, settings.sessions.timeout)
     counts = UsageCounts.of(sessions, int(events.time.max(initial=0)), site.mining.half_life)
@@ -119,7 +127,12 @@ def _recount(
 
 
 def _prepared(
-    events: Events, names: Vocabulary, pages: Vocabulary, settings: Settings, site: Site
+    events: Events,
+    names: Vocabulary,
+    pages: Vocabulary,
+    originals: Mapping[str, str],
+    settings: Settings,
+    site: Site,
 ) -> tuple[Events, Vocabulary]:
     """The events that count, renumbered from `names` to `pages`, and `pages` with any new names."""
     events = without_excluded(events, names, PageRules(site.pages, settings.mount))
@@ -128,7 +141,7 @@ def _prepared(
     kept_names = []
     for name, view_count in zip(names.names, views, strict=True):
         if view_count or name in pages:
-            kept_names.append(name)
+            kept_names.append(originals.get(name, name))
         else:
             kept_names.append(f"/?unviewed={crc32(name.encode()) % _UNVIEWED_STAND_INS}")
     # Sorted, as the store's order follows the visitor keys, and so the secret.

@@ -13,6 +13,7 @@ from ..arrays import Floats, Ints
 from ..config import Settings, Site
 from ..ranking.usage_counts import CountTable, UsageCounts
 from ..sessions import Cursor, Events, Sessions, Vocabulary
+from ..snapshots.visibility import current_visibility
 from ..store import Revision, Store
 from .corpus import Corpus, CorpusUpdate, update_corpus
 from .corpus_file import read_corpus_file, write_corpus_file
@@ -30,7 +31,8 @@ def current_corpus(settings: Settings, site: Site, store: Store) -> Corpus:
     """For commands that only look: uses the miner's cache, and leaves it as it is."""
     cursor = store.revisions().get(site.name, {})
     known = load_corpus(settings.site_dir(site.name))
-    return update_corpus(settings, site, store, cursor, known).corpus
+    originals = current_visibility(settings, site).pages.originals
+    return update_corpus(settings, site, store, cursor, known, originals).corpus
 
 
 def save_corpus(update: CorpusUpdate, known: Corpus | None, site_dir: Path) -> None:

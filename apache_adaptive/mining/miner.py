@@ -65,8 +65,9 @@ def mine(settings: Settings, site: Site, store: Store, options: MiningOptions) -
     with run_lock(settings, site):
         cursor = store.revisions().get(site.name, {})
         known = None if options.full else load_corpus(folder)
-        update = update_corpus(settings, site, store, cursor, known, last_seen(folder))
         visibility = current_visibility(settings, site)
+        originals = visibility.pages.originals
+        update = update_corpus(settings, site, store, cursor, known, originals, last_seen(folder))
         previous = _previous_manifest(snapshots)
         run = _Run(site, update, visibility, previous)
         if previous and options.only_if_changed and run.changes_nothing() and snapshots.is_sound():
@@ -77,8 +78,9 @@ def mine(settings: Settings, site: Site, store: Store, options: MiningOptions) -
             manifest = snapshot.manifest
         save_corpus(update, known, folder)
     problem = None
-    if site.origin and visibility.snapshot and visibility.snapshot.manifest.problem:
-        problem = visibility.snapshot.manifest.problem.text
+    if site.origin and visibility.snapshot:
+        crawl = visibility.snapshot.manifest
+        problem = crawl.problem.text if crawl.problem else crawl.too_few
     return MiningResult(
         site=site.name,
         manifest=manifest,

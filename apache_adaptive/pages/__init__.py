@@ -1,1 +1,1 @@
-"""What a page is called, and what its HTML says."""
+"""What a page is called, and what it says."""

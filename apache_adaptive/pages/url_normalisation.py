@@ -1,11 +1,17 @@
 """Giving each page one name, however its URL is spelled, and telling pages from other URLs."""
 
 import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from enum import StrEnum
 from hashlib import blake2b
 from urllib.parse import quote, unquote, unquote_to_bytes
 
 from ..config import PageSettings
+from .back_office import is_back_office
+
+# For each path, the query parameters that the crawl has found to name pages there.
+LearnedParameters = Mapping[str, Collection[str]]
+ANY_PATH = "*"
 
 # PostgreSQL cannot index a much longer one.
 MAX_NAME_LENGTH = 1500
@@ -47,6 +53,7 @@ class NotAPage(StrEnum):
     ASSET = "asset"
     EXCLUDED = "excluded"
     FEED_OR_API = "feed or API"
+    BACK_OFFICE = "editor or preview"
 
 
 def abbreviated(name: str) -> str:
@@ -73,14 +80,17 @@ def is_likely_feed_or_api(path: str, query: str) -> bool:
 
 
 class PageRules:
-    def __init__(self, settings: PageSettings, mount: str) -> None:
+    def __init__(
+        self, settings: PageSettings, mount: str, learned: LearnedParameters | None = None
+    ) -> None:
+        self.learned = learned or {}
         self._kept = frozenset(name.lower() for name in settings.keep_query)
         self._index_files = tuple(f"/{name}" for name in settings.index_files)
         self._mount = mount
         self._mount_folder = f"{mount}/"
-        patterns = "|".join(map(self._exclusion, settings.exclude))
-        self.has_exclusions = bool(patterns)
-        self._exclusions = re.compile(patterns, re.DOTALL)
+        self.has_exclusions = bool(settings.exclude)
+        self._exclusions = self._compiled(settings.exclude)
+        self._hidden = self._compiled(settings.hide)
 
     def name(self, target: str) -> str | None:
         """The page's name, which is also a safe relative link. None if `target` is no URL.
@@ -95,12 +105,20 @@ class PageRules:
         if not _ALREADY_CLEAN.fullmatch(path):
             path = _clean_path(path)
         path = self._without_index(path)
-        if self._kept and query and (kept := self._kept_query(query)):
+        if query and (self._kept or self.learned) and (kept := self._kept_query(path, query)):
             path = f"{path}?{kept}"
         return path if len(path) <= MAX_NAME_LENGTH else None
 
     def name_of_text(self, target: str) -> str | None:
         return self.name(target.encode(errors="replace").decode("latin-1"))
+
+    def keeps(self, path: str, parameter: str) -> bool:
+        """`parameter` is in lower case."""
+        if parameter in self._kept:
+            return True
+        return parameter in self.learned.get(path, ()) or parameter in self.learned.get(
+            ANY_PATH, ()
+        )
 
     def is_page(self, name: str) -> bool:
         return self.why_not_a_page(name) is None
@@ -111,34 +129,64 @@ class PageRules:
             return NotAPage.OWN_ENDPOINT
         if is_asset(path):
             return NotAPage.ASSET
-        if self.has_exclusions and (self._is_excluded(name) or self._is_excluded(path)):
+        if self.is_excluded(name):
             return NotAPage.EXCLUDED
         if _FEED_OR_API.search(path):
             return NotAPage.FEED_OR_API
         return None
 
-    def _is_excluded(self, name: str) -> bool:
-        return bool(self._exclusions.fullmatch(unquote(name)))
+    def is_excluded(self, name: str) -> bool:
+        return self.has_exclusions and bool(self._exclusions.fullmatch(unquote(name)))
+
+    def is_back_office(self, target: str) -> bool:
+        """It takes a whole URL, as a page's name has lost the parameters that tell."""
+        return "?" in target and is_back_office(target.partition("?")[2], self._kept)
+
+    def may_fetch(self, name: str) -> bool:
+        """The home page is fetched even if it is excluded, or no other page would be found."""
+        return name == "/" or self.is_page(name)
+
+    def may_show(self, name: str) -> bool:
+        return self.is_page(name) and not self._hidden.fullmatch(unquote(name))
 
     def _without_index(self, path: str) -> str:
         if path.endswith(self._index_files):
             return path[: path.rindex("/") + 1]
         return path
 
-    def _exclusion(self, pattern: str) -> str:
-        """Only * is special, and a pattern that names a folder covers what is in it."""
-        if pattern.endswith("/") and pattern != "/":
-            pattern += "*"
-        return ".*".join(map(re.escape, self._without_index(unquote(pattern)).split("*")))
+    def _compiled(self, patterns: Iterable[str]) -> re.Pattern[str]:
+        return re.compile("|".join(map(self._expression, patterns)), re.DOTALL)
 
-    def _kept_query(self, query: str) -> str:
-        """In order of name, and without empty values."""
-        kept = {}
-        for pair in re.split("[&;]", query):
-            name, _, value = pair.replace("+", " ").partition("=")
-            if value and unquote(name).lower() in self._kept:
-                kept[_respell(name, "")] = _respell(value, "/:,")
+    def _expression(self, pattern: str) -> str:
+        """* matches anything, and a pattern that names a folder covers what is in it.
+
+        Any query may follow, unless it ends in $. "/" stands for the home page alone.
+        """
+        is_exact = pattern.endswith("$") or pattern == "/"
+        pattern = pattern.removesuffix("$")
+        if pattern.endswith("/") and not is_exact:
+            pattern += "*"
+        path, mark, query = unquote(pattern).partition("?")
+        parts = (self._without_index(path) + mark + query).split("*")
+        expression = ".*".join(map(re.escape, parts))
+        return expression if is_exact or mark else rf"{expression}(?:\?.*)?"
+
+    def _kept_query(self, path: str, query: str) -> str:
+        """In order of name."""
+        kept = {
+            _respell(name, ""): _respell(value, "/:,")
+            for name, value in parameters_of(query)
+            if self.keeps(path, unquote(name).lower())
+        }
         return "&".join(f"{name}={value}" for name, value in sorted(kept.items()))
+
+
+def parameters_of(query: str) -> Iterator[tuple[str, str]]:
+    """Names and values, still escaped, and without those that have no value."""
+    for pair in re.split("[&;]", query):
+        name, _, value = pair.replace("+", " ").partition("=")
+        if value:
+            yield name, value
 
 
 def _respell(text: str, safe: str) -> str:

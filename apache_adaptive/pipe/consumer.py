@@ -14,7 +14,7 @@ from ..config import LiveSettings, Settings
 from ..errors import AdaptiveError, StoreError
 from ..logs.formats import pipe_format
 from ..logs.opt_out_list import OptOuts
-from ..logs.parser import LogParser
+from ..logs.parser import LogParser, ReadLearned
 from ..logs.request_lines import query_hint
 from ..logs.visitor_keys import VisitorKeys
 from ..store import Interval
@@ -27,6 +27,7 @@ _BATCH_SECONDS = 0.12
 # After a batch this large, there is a backlog and no reason to wait.
 _LARGE_BATCH_BYTES = 1 << 19
 _RETRY_SECONDS = 1
+_FOLLOW_CRAWL_SECONDS = 5
 _HINT_SECONDS = 5
 _ERROR_LOG_SECONDS = 60
 # After a reload, how long the old consumer keeps trying to store what it still holds.
@@ -49,10 +50,12 @@ class _Recorder:
         self,
         settings: Settings,
         open_batch_writer: OpenBatchWriter,
+        read_learned: ReadLearned,
         on_problem_change: Callable[[], None],
     ) -> None:
         self.settings = settings
-        self._parser = LogParser(settings, pipe_format(), None)
+        self._parser = LogParser(settings, pipe_format(), read_learned, None)
+        self._follow_crawl_at = 0.0
         self.keys = self._parser.clients.keys
         self.batch_writer = open_batch_writer(settings, self.keys, on_problem_change)
         self.start_new_interval()
@@ -64,6 +67,9 @@ class _Recorder:
         self._covered: dict[str, Interval] = {}
 
     def write(self, lines: bytes) -> None:
+        if time.monotonic() >= self._follow_crawl_at:
+            self._follow_crawl_at = time.monotonic() + _FOLLOW_CRAWL_SECONDS
+            self._parser.follow_the_crawl()
         parsed = self._parser.read(lines.decode("latin-1"))
         covered = {}
         for site, times in parsed.times.items():
@@ -94,8 +100,10 @@ class Consumer:
         settings: LiveSettings,
         state_dir: Path,
         open_batch_writer: OpenBatchWriter,
+        read_learned: ReadLearned,
     ) -> None:
         self._open_batch_writer = open_batch_writer
+        self._read_learned = read_learned
         self._buffer = buffer
         self._settings = settings
         self._state_dir = state_dir
@@ -167,7 +175,9 @@ class Consumer:
             if retired:
                 retired.batch_writer.close()
             with self._status_lock:  # The new batch writer may report a problem at once.
-                self._recorder = _Recorder(settings, self._open_batch_writer, self._update_status)
+                self._recorder = _Recorder(
+                    settings, self._open_batch_writer, self._read_learned, self._update_status
+                )
         return self._recorder
 
     def _set_problem(self, problem: str | None) -> None:

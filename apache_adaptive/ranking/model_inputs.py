@@ -81,6 +81,12 @@ class ModelInputs:
         return flags
 
     @cached_property
+    def is_suggestible(self) -> Flags:
+        flags = np.zeros(self.page_count, dtype=bool)
+        flags[self.site.public_numbers] = self.site.public.is_suggestible
+        return flags
+
+    @cached_property
     def is_page(self) -> Flags:
         """A URL that has only ever been refused or redirected is no page."""
         return self.is_public | (self.counts.visitors(self.page_count) > 0)
@@ -116,7 +122,7 @@ class ModelInputs:
     @cached_property
     def folders(self) -> Folders:
         # Without a crawl, the visited URLs are all there is to offer.
-        is_member = self.is_public if self.is_public.any() else self.is_page
+        is_member = self.is_suggestible if self.is_public.any() else self.is_page
         return _folders(self.site.tree, np.where(is_member, np.sqrt(self.popularity), 0))
 
     @cached_property

@@ -39,7 +39,7 @@ class _PageText(NamedTuple):
 
 
 class Recommender:
-    """One usage snapshot, limited to the pages that may be shown unless it is `unchecked`."""
+    """One usage snapshot, limited to the articles that may be shown unless it is `unchecked`."""
 
     def __init__(
         self, snapshot: UsageSnapshot, visibility: Visibility, site: Site, unchecked: bool = False
@@ -55,15 +55,17 @@ class Recommender:
         # Cached answers share one copy of each text.
         self._texts = Memo(partial(_text_of, snapshot, visibility))
 
-        model = replace(snapshot.model, public=_shown_in(snapshot, visibility))
-        self._is_public = model.public.data
+        shown, suggestible = _shown_and_suggestible(snapshot, visibility)
+        self._is_public = shown.data
+        model = replace(snapshot.model, public=suggestible)
         weights = PROFILE_ONLY_WEIGHTS
         if site.suggestions.method == "blend":
             weights = weights_from_names(snapshot.manifest.weights)
         self._ranker = Ranker(model, weights)
 
-        pinned = dict.fromkeys(map(self.rules.name_of_text, site.suggestions.pin))
-        self._pinned = self._numbers_of([name for name in pinned if name and self.shows(name)])
+        pinned = filter(None, map(self.rules.name_of_text, site.suggestions.pin))
+        originals = dict.fromkeys(map(visibility.original_of, pinned))
+        self._pinned = self._numbers_of([name for name in originals if self.shows(name)])
         # Most visits are one page long, and many are alike. The key is the whole visit, so an
         # answer is only ever reused for exactly the same history. The proxy avoids a cycle, which
         # would keep the snapshot in memory after the next one has come.
@@ -71,7 +73,7 @@ class Recommender:
         self._cached_suggest = lru_cache(_CACHED_VISITS)(suggest)
 
     def shows(self, name: str) -> bool:
-        """Whether it can be suggested: it may be shown, and the miner knows of it."""
+        """Whether it may be shown, and the miner knows of it."""
         return name in self._numbers and bool(self._is_public[self._numbers[name]])
 
     def suggest(
@@ -92,6 +94,8 @@ class Recommender:
 
     def _numbers_of(self, names: Sequence[str]) -> tuple[int, ...]:
         numbers = self._numbers
+        if originals := self.visibility.pages.originals:
+            names = [originals.get(name, name) for name in names]
         return tuple([numbers[name] for name in names if name in numbers])
 
     def _title(self, page: int) -> str:
@@ -113,14 +117,16 @@ class Recommender:
         return Suggestion(self.snapshot.names[page], title, snippet, reason, kind, score)
 
 
-def _shown_in(snapshot: UsageSnapshot, visibility: Visibility) -> Flags:
-    """For each of the snapshot's pages, whether it may be shown."""
+def _shown_and_suggestible(snapshot: UsageSnapshot, visibility: Visibility) -> tuple[Flags, Flags]:
+    """For each of the snapshot's pages, whether it may be shown, and whether also suggested."""
     names = visibility.pages.names
     unknown = len(snapshot.names)  # A spare place, for pages that the miner has not seen yet.
     numbers = np.fromiter(map(snapshot.numbers.get, names, repeat(unknown)), np.int64, len(names))
     shown = np.zeros(unknown + 1, dtype=bool)
     shown[numbers] = visibility.shown
-    return shown[:unknown]
+    suggestible = np.zeros_like(shown)
+    suggestible[numbers] = visibility.shown & visibility.pages.is_suggestible
+    return shown[:unknown], suggestible[:unknown]
 
 
 def _text_of(snapshot: UsageSnapshot, visibility: Visibility, page: int) -> _PageText:

@@ -93,7 +93,7 @@ def popular_pages(inputs: "ModelInputs") -> Sparse:
     """The candidates that every visit has. PopularRow names the rows."""
     scores = popularity(inputs) + recent_popularity(inputs)
     rows = []
-    for is_eligible in (inputs.is_page, inputs.is_public):
+    for is_eligible in (inputs.is_page, inputs.is_suggestible):
         pages = np.flatnonzero(is_eligible)
         ranked = pages[largest(scores[pages], _MANY_POPULAR)]
         rows += [ranked[:_FEW_POPULAR], ranked]

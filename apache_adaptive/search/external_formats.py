@@ -9,7 +9,7 @@ from typing import Any
 from lxml import etree
 
 from ..errors import FetchError
-from ..pages.extraction import shorten
+from ..pages.content import shorten
 from .results import Result
 
 _LONGEST_TITLE = 200

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ..analysis.kinds import Kind
 from ..errors import SnapshotError
 from ..pages.terms import terms
 from ..snapshots.usage import UsageSnapshot
@@ -20,7 +21,7 @@ from .results import Hit
 # Title, name, headings, body. FTS5 fixes k1 at 1.2, where a few mentions already count as much as
 # a hundred; weights this small have the effect of a larger k1.
 _RANKED = """
-    SELECT rowid, -bm25(words, 0.05, 0.02, 0.1, 0.005) AS score FROM words
+    SELECT rowid, -bm25(words, 0.05, 0.02, 0.1, 0.01) AS score FROM words
     WHERE words MATCH ? ORDER BY score DESC LIMIT ?
 """
 _BODY = "SELECT body FROM words WHERE rowid = ?"
@@ -30,10 +31,12 @@ _CANDIDATES_PER_RESULT = 3
 # Apache gives up on the handler after five seconds.
 _LONGEST_SECONDS = 2
 _STEPS_BETWEEN_TIME_CHECKS = 20_000
-# Added to a relevance that is 1 for the best match. docs/search.md gives the measured quality.
-_TITLE_BONUS = 0.25
+# Added to a relevance that is 1 for the best match.
+_TITLE_BONUS = 0.35
 _NAME_BONUS = 0.1
 _POPULARITY_BONUS = 0.05
+# More than the best score, so that an archive comes after every other page.
+_ARCHIVE_PENALTY = 2
 _MENTIONS_TRIED = 8
 # A shorter line is likely to be a heading or a menu item.
 _PROSE_LENGTH = 70
@@ -45,6 +48,7 @@ class SiteIndex:
     ) -> None:
         self._visibility = visibility
         self._public = visibility.pages
+        self._kinds = visibility.pages.kinds.data
         self._usage = usage
         self._has_pages = bool(visibility.shown.any())
         self._min_visitors = min_visitors
@@ -56,7 +60,9 @@ class SiteIndex:
         """Pages with every word, or failing that with any. Scores are near 1 for the best."""
         if not query.phrases or not self._has_pages:
             return []
-        wanted = _CANDIDATES_PER_RESULT * limit
+        # Copies are in the index too.
+        versions_per_page = 1 + len(self._public.originals) / len(self._public.names)
+        wanted = round(_CANDIDATES_PER_RESULT * limit * versions_per_page)
         with self._connected() as connection:
             rows = connection.execute(_RANKED, (query.expression("AND"), wanted)).fetchall()
             if not rows and len(query.phrases) > 1:
@@ -64,12 +70,17 @@ class SiteIndex:
         positions = self._public.position_of_id
         scores = {positions[page_id]: score for page_id, score in rows if page_id in positions}
         best = max(scores.values(), default=1.0)
-        hits = [
-            self._hit(query, at, score / best)
-            for at, score in scores.items()
-            if self._visibility.shown[at]
-        ]
-        return sorted(hits, key=lambda hit: -hit.score)[:limit]
+        hits, archives = [], []
+        for at, score in scores.items():
+            if not self._visibility.shown[at]:
+                continue
+            if self._kinds[at] == Kind.ARCHIVE:
+                archives.append(self._hit(query, at, score / best - _ARCHIVE_PENALTY))
+            else:
+                hits.append(self._hit(query, at, score / best))
+        if hits:  # An archive is then of use only to someone who has asked for it by name.
+            archives = [hit for hit in archives if _names_archive(query, hit.title)]
+        return sorted(hits + archives, key=lambda hit: -hit.score)[:limit]
 
     def passage(self, query: Query, hit: Hit) -> str:
         """The part of the page that has the most of the query, or else its usual snippet."""
@@ -82,6 +93,9 @@ class SiteIndex:
             if line is None:
                 return hit.snippet
             (passage,) = connection.execute(_PASSAGE, (page, line)).fetchone()
+        # A heading that says what the title has said adds nothing.
+        if len(passage) < _PROSE_LENGTH and _coverage(query, terms(hit.title)) == 1:
+            return hit.snippet or passage
         return passage
 
     def _hit(self, query: Query, at: int, relevance: float) -> Hit:
@@ -112,6 +126,12 @@ class SiteIndex:
                 yield self._connection
             except sqlite3.Error as error:
                 raise SnapshotError(f"{file}: cannot be searched: {error}") from None
+
+
+def _names_archive(query: Query, title: str) -> bool:
+    """As "travel" names "Category: Travel"."""
+    _, _, name = title.rpartition(":")
+    return all(map(query.is_form_of_a_term, terms(name)))
 
 
 def _coverage(query: Query, words: list[str]) -> float:

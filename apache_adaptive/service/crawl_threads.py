@@ -12,7 +12,8 @@ from ..config import Settings, Site
 from ..crawler.crawler import STEP_SECONDS, Crawler
 from ..errors import StoreError, is_a_bug
 from ..sessions import Cursor
-from ..snapshots.site import Problem, ProblemKind, SiteManifest, SiteSnapshots
+from ..snapshots.site import SiteSnapshots
+from ..snapshots.site_manifest import Problem, ProblemKind, SiteManifest
 from ..snapshots.storage import Stage
 from ..store import Store
 

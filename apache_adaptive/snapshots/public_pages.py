@@ -1,12 +1,13 @@
 """The pages that the crawl has found public. `visibility.py` says which may be shown now."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats
+from ..analysis.kinds import Kind
+from ..arrays import Flags, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,10 @@ class PublicPages:
 
     ids: each page's row in the text index.
     confirmed: when a fetch last found each page open, in seconds since 1970.
+    kinds: each one's Kind. languages: codes such as `pt`, or empty.
+    translation_sets: a number that a page shares with its translations.
+
+    `originals` is no column. For the name of each copy, it has that of the listed page.
     """
 
     names: Sequence[str] = ()
@@ -22,6 +27,19 @@ class PublicPages:
     snippets: Sequence[str] = ()
     ids: Sequence[int] = ()
     confirmed: Floats = field(default_factory=lambda: np.zeros(0))
+    kinds: Ints = field(default_factory=lambda: np.zeros(0, np.int8))
+    languages: Sequence[str] = ()
+    translation_sets: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    originals: Mapping[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def is_article(self) -> Flags:
+        return self.kinds == Kind.ARTICLE
+
+    @cached_property
+    def is_suggestible(self) -> Flags:
+        """The articles, unless the site has nothing but listings."""
+        return self.is_article if self.is_article.any() else np.ones_like(self.is_article)
 
     @cached_property
     def position(self) -> dict[str, int]:
@@ -38,4 +56,8 @@ class PublicPages:
             snippets=[self.snippets[at] for at in positions],
             ids=[self.ids[at] for at in positions],
             confirmed=self.confirmed[list(positions)],
+            kinds=self.kinds[list(positions)],
+            languages=[self.languages[at] for at in positions],
+            translation_sets=self.translation_sets[list(positions)],
+            originals=self.originals,
         )

@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
-from enum import StrEnum, auto
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,63 +12,15 @@ import numpy as np
 
 from ..arrays import Ints
 from ..errors import SnapshotError
-from ..system.clock import Moment
 from ..system.files import checksum_of
 from .packed_strings import PackedStrings, packed
 from .public_pages import PublicPages
-from .storage import MANIFEST_FILE, NO_SNAPSHOT, SnapshotStorage, check_archive, reading
+from .site_manifest import FORMAT, SiteManifest, SiteManifests, read_site_manifest
+from .storage import MANIFEST_FILE, NO_SNAPSHOT, check_archive, reading
 
-FORMAT = 2
 INDEX_FILE = "index.sqlite"
 
 _PAGES_FILE = "pages.npz"
-_KEPT = 2
-
-
-class ProblemKind(StrEnum):
-    CLOSED = auto()  # The site is private. That is no fault, but nothing of it is shown.
-    FALLEN_BEHIND = auto()  # The crawl works, but too slowly.
-    FAULT = auto()
-
-
-class Problem(NamedTuple):
-    """`text` tells the operator what keeps pages from being shown or checked, and the remedy."""
-
-    text: str
-    kind: ProblemKind = ProblemKind.FAULT
-
-
-SITE_IS_CLOSED = Problem(
-    "an anonymous visitor cannot open the home page, so the whole site counts as private",
-    ProblemKind.CLOSED,
-)
-
-
-@dataclass(frozen=True)
-class SiteManifest:
-    """
-    id: different for each snapshot.
-    excluded: the patterns of `pages.exclude`, which no listed page matches.
-    version: the catalogue's, when it was copied as the index.
-    reached: the site has answered at least once.
-    proven: Apache saw the crawler as anonymous. Without that, visitors are shown nothing.
-    closed: an anonymous visitor cannot open the home page.
-    problem: the first thing that keeps the crawler from doing its job.
-    failing: how many listed pages gave an error when last fetched. `failure` describes one.
-    """
-
-    id: str
-    made: Moment
-    origin: str
-    excluded: tuple[str, ...] = ()
-    version: str = ""
-    index_checksum: int | None = None
-    reached: bool = False
-    proven: bool = False
-    closed: bool = False
-    problem: Problem | None = None
-    failing: int = 0
-    failure: str | None = None
 
 
 class Links(NamedTuple):
@@ -102,12 +53,7 @@ class SiteSnapshot:
             return Links(arrays["link_bounds"], arrays["links"])
 
 
-class SiteSnapshots(SnapshotStorage):
-    """Only the newest is ever read: an older one may list a page that has been withdrawn."""
-
-    def __init__(self, site_dir: Path) -> None:
-        super().__init__(site_dir / "public", _KEPT)
-
+class SiteSnapshots(SiteManifests):
     def latest(self) -> SiteSnapshot:
         if folder := self.newest_folder():
             return read_site_snapshot(folder)
@@ -116,13 +62,6 @@ class SiteSnapshots(SnapshotStorage):
         if inherited := site_snapshot_from_format_1(self.folder.parent):
             return inherited
         raise SnapshotError(NO_SNAPSHOT)
-
-    def latest_manifest(self) -> SiteManifest | None:
-        folder = self.newest_folder()
-        try:
-            return read_site_manifest(folder) if folder else None
-        except SnapshotError:
-            return None
 
     def check(self) -> None:
         """Raises SnapshotError unless the newest one is whole."""
@@ -160,20 +99,6 @@ class SiteSnapshots(SnapshotStorage):
         return self.publish(manifest, pages, links, partial(os.link, earlier.index))
 
 
-def read_site_manifest(folder: Path) -> SiteManifest:
-    with reading(folder):
-        stored = json.loads((folder / MANIFEST_FILE).read_bytes())
-        found = stored.pop("format")
-        if found != FORMAT:
-            raise ValueError(f"it has format {found}, not {FORMAT}")
-        stored["made"] = Moment(*stored["made"])
-        stored["excluded"] = tuple(stored["excluded"])
-        if stored["problem"]:
-            text, kind = stored["problem"]
-            stored["problem"] = Problem(text, ProblemKind(kind))
-        return SiteManifest(**stored)
-
-
 def read_site_snapshot(folder: Path) -> SiteSnapshot:
     manifest = read_site_manifest(folder)
     with reading(folder), np.load(folder / _PAGES_FILE) as arrays:
@@ -183,6 +108,10 @@ def read_site_snapshot(folder: Path) -> SiteSnapshot:
             snippets=PackedStrings(arrays["snippet_bounds"], arrays["snippets"]),
             ids=arrays["ids"].tolist(),
             confirmed=arrays["confirmed"],
+            kinds=arrays["kinds"],
+            languages=PackedStrings(arrays["language_bounds"], arrays["languages"]),
+            translation_sets=arrays["translation_sets"],
+            originals=json.loads(arrays["originals"].tobytes()),
         )
     return SiteSnapshot(manifest, pages, folder)
 
@@ -192,9 +121,13 @@ def _write_pages(file: Path, pages: PublicPages, links: Links) -> None:
         "names": np.frombuffer(json.dumps(pages.names).encode(), np.uint8),
         "ids": np.array(pages.ids, np.int64),
         "confirmed": pages.confirmed,
+        "kinds": pages.kinds,
+        "translation_sets": pages.translation_sets,
+        "originals": np.frombuffer(json.dumps(pages.originals).encode(), np.uint8),
         "link_bounds": links.bounds,
         "links": links.targets,
     }
     arrays["title_bounds"], arrays["titles"] = packed(pages.titles)
     arrays["snippet_bounds"], arrays["snippets"] = packed(pages.snippets)
+    arrays["language_bounds"], arrays["languages"] = packed(pages.languages)
     np.savez(file, **arrays)  # The archive's checksums reveal damage when it is read.

@@ -10,12 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
+from ..analysis.kinds import Kind
 from ..errors import SnapshotError
 from ..store.sqlite_connection import connect_to_copy
 from ..system.clock import Moment
 from .packed_strings import PackedStrings
 from .public_pages import PublicPages
-from .site import INDEX_FILE, Problem, ProblemKind, SiteManifest, SiteSnapshot
+from .site import INDEX_FILE, SiteSnapshot
+from .site_manifest import Problem, ProblemKind, SiteManifest
 from .storage import MANIFEST_FILE, SnapshotStorage, reading
 
 
@@ -42,6 +44,9 @@ def _read(folder: Path, made: float, excluded: list[str], problem: str | None) -
             snippets=PackedStrings(arrays["snippet_bounds"], arrays["snippets"]),
             ids=arrays["ids"].tolist(),
             confirmed=np.full(len(numbers), made),
+            kinds=np.full(len(numbers), Kind.ARTICLE, np.int8),
+            languages=[""] * len(numbers),
+            translation_sets=arrays["ids"],
         )
     is_closed = text["findings"]["closed"]
     kind = ProblemKind.CLOSED if is_closed else ProblemKind.FAULT

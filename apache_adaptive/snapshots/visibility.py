@@ -15,7 +15,8 @@ from ..pages.url_normalisation import PageRules
 from ..system.clock import read_clock
 from ..units import HOUR, MINUTE
 from .public_pages import PublicPages
-from .site import SITE_IS_CLOSED, Problem, SiteSnapshot, SiteSnapshots
+from .site import SiteSnapshot, SiteSnapshots
+from .site_manifest import SITE_IS_CLOSED, Problem
 
 # Long enough for a daily `mine` from cron.
 LEASE_HOURS = 36
@@ -39,7 +40,7 @@ class Visibility:
         self, snapshot: SiteSnapshot | None, site: Site, mount: str, for_operator: bool = False
     ) -> None:
         self.snapshot = snapshot
-        self.rules = PageRules(site.pages, mount)
+        self.rules = PageRules(site.pages, mount, snapshot.manifest.parameters if snapshot else {})
         self.pages = snapshot.pages if snapshot else PublicPages()
         self.why_nothing_is_shown = _why_nothing_is_shown(snapshot, site, for_operator)
         self._decided_wall = time.time()
@@ -48,10 +49,10 @@ class Visibility:
         self.shown = self.leased
         if self.why_nothing_is_shown:
             self.shown = np.zeros_like(self.leased)
-        elif snapshot and set(site.pages.exclude) - set(snapshot.manifest.excluded):
+        elif snapshot and {*site.pages.exclude, *site.pages.hide} - set(snapshot.manifest.excluded):
             # A new exclusion applies at once, without waiting for the crawler.
             self.shown = self.leased & np.array(
-                list(map(self.rules.is_page, self.pages.names)), bool
+                list(map(self.rules.may_show, self.pages.names)), bool
             )
         self._is_shown = self.shown.data
 
@@ -73,6 +74,10 @@ class Visibility:
     def shows(self, name: str) -> bool:
         at = self.pages.position.get(name)
         return at is not None and bool(self._is_shown[at])
+
+    def original_of(self, name: str) -> str:
+        """The page that stands for it: itself, unless it is a copy."""
+        return self.pages.originals.get(name, name)
 
     def shown_positions(self) -> list[int]:
         return np.flatnonzero(self.shown).tolist()

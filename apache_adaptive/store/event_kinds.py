@@ -13,6 +13,7 @@ CLICK = 8
 CLICK_HOLDOUT = 9
 PROBE = 10  # Sent by `doctor`.
 EDIT = 11  # Some browser wrote to the site, which may therefore have changed.
+SAVE = 12  # The same, at a URL at which only an editor saves a page.
 
 # Edits within this many seconds are one event.
 EDIT_SECONDS = 5

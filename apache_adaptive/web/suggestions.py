@@ -62,6 +62,10 @@ def page(served: ServedSite, request: Request) -> Response:
 
 def fragment(served: ServedSite, request: Request) -> Response:
     viewing = request.query.get("page") or request.environ.get("DOCUMENT_URI", "")
+    # widget.conf also reaches logins, editors and other applications, which no crawl finds.
+    is_automatic = "auto" in request.query
+    if is_automatic and not (served.recommender and _public_name(served.recommender, viewing)):
+        return Response("")
     pages, personalised, outcome = _select(served, request, viewing, _IN_FRAGMENT)
     return Response(_fragment_body(served.theme, pages, personalised), outcome=outcome)
 
@@ -97,6 +101,7 @@ def _select(served: ServedSite, request: Request, viewing: str, usual_limit: int
     is_held_out = _is_held_out(served, visitor)
     personalised = bool(current or history) and not is_held_out
     here = _public_name(recommender, viewing)
+    current = list(map(recommender.visibility.original_of, current))
     if here and current[-1:] != [here]:
         current.append(here)
 
@@ -119,10 +124,10 @@ def _select(served: ServedSite, request: Request, viewing: str, usual_limit: int
 
 def _public_name(recommender: Recommender, url: str) -> str | None:
     """Only a public page is believed; anything else would let a client probe for private ones."""
-    name = recommender.rules.name_of_text(url) if url else None
-    if name and recommender.shows(name):
-        return name
-    return None
+    if not url or recommender.rules.is_back_office(url):
+        return None
+    name = recommender.visibility.original_of(recommender.rules.name_of_text(url) or "")
+    return name if recommender.shows(name) else None
 
 
 def _is_held_out(served: ServedSite, visitor: int | None) -> bool:

@@ -27,7 +27,8 @@ def test_widget_follows_the_visit_and_forget_me_ends_that(site, tab):
         tab.goto(site.url + page)
     links = tab.locator(".adaptive-widget li a")
     expect(links).to_have_count(5, timeout=2000)
-    assert all(link.get_attribute("href").startswith("/law/") for link in links.all())
+    first = {link.get_attribute("href") for link in links.all()[:4]}
+    assert first == {f"/law/{number}.html" for number in range(2, 6)}
     links.first.click()
     eventually(lambda: event_kinds.CLICK in [event[3] for event in site.events()])
 
@@ -64,3 +65,28 @@ def test_adding_the_widget_harms_no_page(site):
         reply = site.visitor().get(page)
         assert reply.status == 200 and reply.text.count("widget.js") == 1
     assert script in reply.text and site.visitor().get("/notes.txt").text == "</body>\n"
+
+
+def test_the_widget_stays_out_of_back_offices_and_is_never_doubled(rig, tab):
+    own = '<script src="/adaptive/widget.js" defer></script>'
+    rig.vhost = """
+        AddOutputFilterByType SUBSTITUTE text/html
+        Substitute "s/All about/All about, and only about,/"
+        Include @CONF@/widget.conf
+    """
+    editors = {"wp-admin/index.html": html("Dashboard"), "staff/edit.html": html("Editor")}
+    framed = html("Framed", '<iframe src="/law/1.html"></iframe>')
+    pages = {"art/0.html": html("Own", own), "art/1.html": framed}
+    rig.write(sections() | editors | pages).start().mine()
+    assert rig.visitor().get("/law/0.html").text.count("and only about") == 1
+    assert "widget.js" not in rig.visitor().get("/wp-admin/").text
+    expected = {
+        "/law/0.html": 1,
+        "/art/0.html": 1,
+        "/art/1.html": 1,
+        "/law/0.html?preview_id=7": 0,
+        "/staff/edit.html": 0,
+    }
+    for page, count in expected.items():
+        tab.goto(rig.url + page, wait_until="networkidle")
+        assert sum(frame.locator(".adaptive-widget").count() for frame in tab.frames) == count, page

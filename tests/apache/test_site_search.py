@@ -103,7 +103,8 @@ def test_matching_and_highlighting(rig):
         "tokyo": "私は東京に住んでいます。",
         "red": "The red fox jumped over two dogs.",
         "fox": "A fox that is not red.",
-        **dict.fromkeys(("a/twin", "b/twin"), "Identical wording."),
+        "a/twin": "Identical wording, north.",
+        "b/twin": "Identical wording, south.",
     }
     rig.write({f"{name}.html": html("Page", text) for name, text in texts.items()})
     rig.write({"index.html": html("Home", links=[f"/{name}.html" for name in texts])})

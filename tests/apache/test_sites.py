@@ -100,7 +100,8 @@ def test_markup_from_pages_stays_text(rig):
     name = "/x%22%3E%3Cimg%3E.html"
     rig.write(
         {
-            "index.html": html("Home", links=[name]),
+            "index.html": html("Home", links=[name, "/other.html"]),
+            "other.html": html("Other"),
             'x"><img>.html': html(hostile, f"{hostile} " * 3),
         }
     )
@@ -118,7 +119,7 @@ def test_unlinked_pages_need_enough_visitors(rig):
     )
     rig.start().cli("import", "-", input=visits([["/busy.html"]] * 3 + [["/shared.html"] * 5] * 2))
     rig.mine()
-    assert set(rig.visitor().suggested()) == {"/", "/busy.html"}
+    assert set(rig.visitor().suggested()) == {"/busy.html"}
 
 
 def test_mount_opens_no_way_round_a_proxys_access_rules(rig):

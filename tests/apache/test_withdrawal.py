@@ -6,9 +6,9 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.cms.wordpress import WordPress
 from tests.logs_by_hand import clock_moved, eventually
 from tests.rig import SITE, html, sections
-from tests.wordpress import WordPress
 
 
 def found(rig, query):
@@ -84,7 +84,7 @@ def test_a_wordpress_post_that_is_made_private_leaves_with_its_excerpts(rig):
         $post = get_page_by_path('by-zeppelin', OBJECT, 'post');
         wp_update_post(['ID' => $post->ID, 'post_status' => 'private']);
     """)
-    assert {"/by-zeppelin/", "/", "/tag/travel/"} <= set(found(rig, "zeppelin"))
+    assert found(rig, "zeppelin") == ["/by-zeppelin/"]
     eventually(lambda: not rig.cli.json("search", "zeppelin")["results"], seconds=120)
     eventually(lambda: not found(rig, "zeppelin"), seconds=5)
     suggested = rig.visitor().suggestions("limit=50")

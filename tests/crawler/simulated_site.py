@@ -23,7 +23,8 @@ HOUR = 3600
 
 
 class SimulatedSite:
-    """`pages` maps a path to its HTML, a status, or (status, headers). `others` gives the rest.
+    """`pages` maps a path to its HTML, a status, or (status, headers[, body]).
+    `others` gives the rest.
 
     `elapsed` is the true time; the wall clock is `skew` seconds ahead of it.
     """
@@ -110,11 +111,11 @@ class SimulatedSite:
         self.wait(self.latency)
         page = self.pages[target] if target in self.pages else self.others(target)
         if isinstance(page, str):
+            page = page.encode()
+        if isinstance(page, bytes):
             self.last_opened[target] = self.elapsed
-            page, body = 200, page.encode()
-        else:
-            body = b""
-        status, fields = page if isinstance(page, tuple) else (page, {})
+            page = 200, {}, page
+        status, fields, body = (*page, b"")[:3] if isinstance(page, tuple) else (page, {}, b"")
         headers = Message()
         for name, value in ({"Content-Type": "text/html"} | fields).items():
             headers[name] = value

@@ -85,8 +85,8 @@ def test_awkward_pages_are_handled_within_limits(crawl):
 def test_traps_end(crawl):
     def answer(request):
         if request.path.startswith("/day/"):
-            return 200, {}, html("Day", links=[f"/day/{int(request.path[5:]) + 1}"])
-        return 200, {}, html("Page", links=["again/", "/day/0"])
+            return 200, {}, html(request.path, links=[f"/day/{int(request.path[5:]) + 1}"])
+        return 200, {}, html(request.path, links=["again/", "/day/0"])
 
     with stub_server(answer) as server:
         assert len(crawl(server)) == 53
@@ -204,13 +204,13 @@ def conditionally(pages):
     ("before", "after", "found"),
     [
         ("pages: {exclude: [/a]}", "", "/a"),
-        ("", "pages: {keep_query: [id]}", "/b?id=1"),
+        ("", "pages: {keep_query: [key]}", "/b?key=1"),
         ("crawl: {max_pages: 3}", "", "/b"),
     ],
 )
 def test_wider_settings_find_more_on_an_unchanged_site(crawl, before, after, found):
-    pages = {"/a": html("A"), "/b": html("B"), "/b?id=1": html("One")}
-    with conditionally(pages | {"/": html("Home", links=["/a", "/b?id=1"])}) as server:
+    pages = {"/a": html("A"), "/b": html("B"), "/b?key=1": html("One")}
+    with conditionally(pages | {"/": html("Home", links=["/a", "/b?key=1"])}) as server:
         assert found not in crawl(server, before) and found in crawl(server, after)
 
 
@@ -227,7 +227,7 @@ def test_another_origin_shows_nothing_old_and_explain_changes_nothing(crawl, cli
 
 
 def test_refresh_checks_the_named_pages_and_fetches_no_unlinked_one(crawl, cli):
-    others = {f"/z/{number}": html("Other") for number in range(40)}
+    others = {f"/z/{number}": html(f"Other {number}") for number in range(40)}
     pages = others | {"/a": html("A"), "/b": html("B"), "/secret": html("Secret")}
     pages["/"] = html("Home", links=["/a", *others])
     with conditionally(pages) as server:

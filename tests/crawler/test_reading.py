@@ -1,32 +1,20 @@
 import tracemalloc
 
 import pytest
+from hypothesis import given
+from hypothesis.strategies import lists, sampled_from
 
+from apache_adaptive.analysis.repeated_text import keys_of
+from apache_adaptive.analysis.summary import summarise
 from apache_adaptive.crawler.robots_txt import RobotsTxt
-from apache_adaptive.pages.extraction import decode, read_html
+from apache_adaptive.pages.decoding import decode
+from apache_adaptive.pages.extraction import read_html
 from apache_adaptive.pages.robots_meta import Directives, read_directives
-
-PROSE = "The first real paragraph says what this page is about."
-
-
-@pytest.mark.parametrize(
-    "body",
-    [
-        f"<nav><p>A long menu sentence that is not the page at all.</p></nav><p>{PROSE}</p>",
-        f"<div id=sidebar>A menu</div><div class='x nav-open'><p>{PROSE}</div>",
-        f"<p><a href=/>Home of the site</a> | <a href=/a>About the site</a></p><p>{PROSE}</p>",
-        f"<p>A cookie banner that comes before all.</p><main><h1>Title</h1>{PROSE}</main>",
-        f"<script>var a = 'a string in a script, not text'</script><p hidden>Secret</p>{PROSE}",
-    ],
-)
-def test_snippet_comes_from_the_main_text(body):
-    content = read_html(f"<title> A\n title </title>{body}").content
-    assert (content.title, content.lead) == ("A title", PROSE)
 
 
 def test_blocks_do_not_run_together_and_inline_markup_does_not_split_words():
     content = read_html("<h1>One</h1><ul><li>t<b>w</b>o<li>three<br>four</ul>").content
-    assert content.text.split("\n") == ["One", "two", "three", "four"] and content.title == "One"
+    assert [line.text for line in content.lines] == ["One", "two", "three", "four"]
 
 
 @pytest.mark.parametrize(
@@ -118,3 +106,19 @@ def test_endless_nesting_takes_little_memory_and_hides_no_noindex(unclosed):
     finally:
         tracemalloc.stop()
     assert Directives.NOINDEX in read_html(f"{page}<meta name=robots content=noindex>").directives
+
+
+MARKUP = """
+    <p> </p> <div> </div> <main> </main> <h1> <h2> </h2> <li> <article> </article> <aside> <nav>
+    </nav> </a> <table><td> <br> <body> </html> <time> <frameset> <button> word 2026-13-45 é \0
+"""
+PIECES = [*MARKUP.split(), "<a href=/x>", "<a href=#y>", "<div class=menu>", "<img src=a.jpg>", " "]
+
+
+@given(lists(sampled_from(PIECES), max_size=60))
+def test_any_markup_gives_tidy_lines_and_a_summary(pieces):
+    content = read_html("".join(pieces)).content
+    for line in content.lines:
+        assert line.text == " ".join(line.text.split()) != ""
+        assert 0 <= line.leading_link <= len(line.text)
+    assert summarise(content, "Title", keys_of(content), is_home=False).lines == []

@@ -112,7 +112,7 @@ def test_private_and_deleted_pages_drop_out(rig):
     rig.write({"courses/.htaccess": "Redirect gone /courses/old.html"})
     rig.cli("import", "-", input="".join(lines[6:]))
     assert rig.mine()["incremental"]
-    assert set(rig.visitor().suggested("page=/courses/")) == {"/courses/new.html", "/"}
+    assert set(rig.visitor().suggested("page=/courses/")) == {"/courses/new.html"}
     found = rig.cli.json("search", "catalogue")["results"]
     assert {result["url"] for result in found} == {"/courses/", "/courses/new.html"}
     labels = " ".join(profile["label"] for profile in rig.cli.json("profiles")["profiles"])

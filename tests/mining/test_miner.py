@@ -66,11 +66,11 @@ def test_incremental_corpus_equals_a_recount(tmp_path):
                 events.append((cookie, moment, f"/{rng.randrange(30)}", kind, cookie % 7 + 1))
             store.add({"default": events})
             cursor = store.revisions()["default"]
-            update = update_corpus(settings, site, store, cursor, known)
+            update = update_corpus(settings, site, store, cursor, known, {})
             assert update.was_incremental == (known is not None)
             known = update.corpus
             assert contents(known) == contents(
-                update_corpus(settings, site, store, cursor, None).corpus
+                update_corpus(settings, site, store, cursor, None, {}).corpus
             )
 
 

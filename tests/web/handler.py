@@ -4,11 +4,13 @@ import io
 import json
 from contextlib import closing
 from email.message import Message
+from urllib.parse import quote
 from wsgiref.util import setup_testing_defaults
 from wsgiref.validate import validator
 
 import yaml
 
+from apache_adaptive.admin.explain_visibility import explain_page
 from apache_adaptive.backend import open_store
 from apache_adaptive.config import LiveSettings, load_settings
 from apache_adaptive.logs.visitor_keys import VisitorKeys
@@ -16,7 +18,7 @@ from apache_adaptive.mining.miner import MiningOptions, mine
 from apache_adaptive.store import event_kinds
 from apache_adaptive.web.app import Application
 from tests.crawler.simulated_site import SimulatedSite
-from tests.rig import Reply, sections
+from tests.rig import Reply, html, sections
 
 COOKIE = "0badcafe.61f2a3b4c5d6e"
 OTHER_COOKIE = "1badcafe.61f2a3b4c5d6f"
@@ -33,6 +35,7 @@ class Handler:
         config = self.folder / "config.yaml"
         config.write_text(yaml.safe_dump({"sites": sites, **sections}))
         self.settings = load_settings(config, self.folder / "state")
+        self.site.site = self.settings.site("site")
         self._application = validator(Application(LiveSettings(config, self.folder / "state")))
 
     def with_sections(self):
@@ -41,6 +44,11 @@ class Handler:
         for visitor, section in enumerate(["art", "law", "sea"] * 6, start=1):
             self._log_views(visitor, [f"/{section}/{number}.html" for number in range(4)], 7200)
         return self
+
+    def with_pages(self, pages):
+        """Unless it is among them, the home page links to them all."""
+        self.site.pages = {"/": html("Home", links=pages), **pages}
+        return self.mine()
 
     def mine(self, **crawl):
         self.site.by_hand(**crawl)
@@ -93,3 +101,14 @@ class Handler:
 
     def suggested(self, query="", cookie=None):
         return [page["path"] for page in self.suggestions(query, cookie)["pages"]]
+
+    def results(self, query):
+        return json.loads(self.get(f"/search.json?q={quote(query)}").text)["results"]
+
+    def found(self, query):
+        return [result["url"] for result in self.results(query)]
+
+    def explain(self, url):
+        """Its lines by their labels. The first has none."""
+        answer, *lines = explain_page(self.settings, self.settings.site("site"), url)
+        return {"": answer} | dict(line.split(": ", 1) for line in lines)

@@ -1,0 +1,1 @@
+"""What each page is, judged against the rest of its site."""
