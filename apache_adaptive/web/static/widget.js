@@ -1,7 +1,11 @@
 // <script src="/adaptive/widget.js" defer></script> shows suggestions in its own place.
 // data-limit="3" sets how many; data-target="#id" puts them in that element instead.
+// widget.conf adds it with data-auto. It then shows only on a public page, and in no frame.
 (() => {
   const script = document.currentScript;
+  const isAutomatic = "auto" in script.dataset;
+  if (isAutomatic && window !== window.top) return;
+
   const endpoint = (name, page) => {
     const url = new URL(name, script.src);
     url.searchParams.set("page", page.pathname + page.search);
@@ -22,13 +26,14 @@
   const load = () => {
     const url = endpoint("fragment", location);
     if (script.dataset.limit) url.searchParams.set("limit", script.dataset.limit);
+    if (isAutomatic) url.searchParams.set("auto", "1");
     // Unlike innerHTML, this way of parsing is allowed under Trusted Types.
     const request = new XMLHttpRequest();
     request.open("GET", url);
     request.responseType = "document";
     request.timeout = 5000;
     request.onload = () => {
-      const widget = request.status === 200 && request.response?.body.firstElementChild;
+      const widget = request.status === 200 && request.response?.body?.firstElementChild;
       if (widget) show(widget);
     };
     request.send();
