@@ -15,6 +15,8 @@ from pathlib import Path
 
 from ..config import Settings, load_settings
 from ..errors import AdaptiveError, ApacheError, FetchError
+from ..health.recognition import recognised_in
+from ..snapshots.visibility import current_visibility
 from ..system.files import make_folder
 from . import debian
 from .httpd_config_reader import HttpdConfig, inspect_httpd
@@ -64,7 +66,7 @@ def set_up(config: Path, state_dir: Path | None, dialogue: Dialogue, dry_run: bo
     steps.append(
         f"Write {debian.GENERATED_FILE}, enable the snippet, and reload Apache gracefully."
     )
-    steps.append("Import the existing logs, mine, and start the service.")
+    steps.append("Crawl, import the existing logs, mine, and start the service.")
     dialogue.tell("\n".join(steps))
     if dry_run or not dialogue.confirm("Go ahead?", True):
         dialogue.tell("Nothing was changed.")
@@ -96,10 +98,12 @@ def _fill_and_start(
 ) -> None:
     command = [sys.executable, "-m", "apache_adaptive", "--config", str(config)]
     command += ["--state-dir", str(settings.state_dir)]
+    # The crawl comes first, as it learns which query parameters of the logs name pages.
+    dialogue.tell("Crawling the sites. On a large site this takes a few minutes.")
+    subprocess.run([*command, "mine"], stdout=subprocess.DEVNULL, cwd="/")
     if settings.cookie.mode != "consent" or dialogue.confirm(_IMPORT_QUESTION, False):
         _import_logs(command, settings, httpd, dialogue)
-    dialogue.tell("Crawling the sites and mining. On a large site this takes a few minutes.")
-    subprocess.run([*command, "mine"], stdout=sys.stderr, cwd="/")
+    subprocess.run([*command, "mine", "--only-due"], stdout=sys.stderr, cwd="/")
     if debian.has_systemd():
         debian.run("systemctl", "enable", "--now", debian.NAME)
     else:
@@ -260,6 +264,9 @@ def _report(settings: Settings, dialogue: Dialogue) -> bool:
     for site in settings.sites.values():
         if not site.enabled:
             continue
+        visibility = current_visibility(settings, site)
+        if visibility.shown.any():
+            dialogue.tell(f"{site.name}: recognised {recognised_in(visibility)}")
         *_, last = check_site(settings, site, httpd)
         if last.is_ok:
             dialogue.tell(last.text)

@@ -9,7 +9,9 @@ from http import HTTPStatus
 from ..config import Settings, Site
 from ..crawler.anonymous_client import CANARY_START, AnonymousClient, CanaryResult
 from ..errors import FetchError
+from ..health.recognition import recognised_in
 from ..logs.visitor_keys import COOKIE_NAME, VisitorKeys
+from ..snapshots.visibility import current_visibility
 from ..system.http_client import HttpClient, HttpResponse
 from .httpd_config_reader import HttpdConfig
 from .vhost_discovery import vhosts
@@ -88,7 +90,16 @@ def _later_stages(settings: Settings, site: Site, answer: HttpResponse) -> Itera
         canary, problem = client.check_canary()
     is_anonymous = canary is CanaryResult.ANONYMOUS
     yield Finding(is_anonymous, problem or "the crawl is seen as an anonymous visitor")
+    yield from _check_pages(settings, site)
     yield _check_suggestions(settings, site)
+
+
+def _check_pages(settings: Settings, site: Site) -> Iterator[Finding]:
+    visibility = current_visibility(settings, site)
+    if visibility.snapshot and visibility.snapshot.manifest.too_few:
+        yield Finding(False, visibility.snapshot.manifest.too_few)
+    elif visibility.shown.any():
+        yield Finding(True, f"recognised {recognised_in(visibility)}")
 
 
 def _check_cookie(settings: Settings, site: Site, answer: HttpResponse) -> Iterator[Finding]:

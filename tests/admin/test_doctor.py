@@ -7,7 +7,7 @@ import pytest
 
 from apache_adaptive.admin import private_apache
 from tests.logs_by_hand import FIREFOX, Command, backdate_snapshot, eventually
-from tests.rig import SITE, sections
+from tests.rig import SITE, html, sections
 
 
 def doctor(rig):
@@ -30,6 +30,7 @@ def test_probe_is_found_at_each_stage(rig):
     assert (
         "FAIL" not in report and "reached the store" in report and "miner saw the probe" in report
     )
+    assert "recognised 18 articles and 4 listings" in report
     assert rig.cli.sessions() == [] and rig.cli.json("status")["consumers"] == 1
 
 
@@ -112,3 +113,11 @@ def test_low_disk(rig, request):
     subprocess.run(["mount", "-t", "tmpfs", "-o", options, "tmpfs", rig.state], check=True)
     request.addfinalizer(lambda: subprocess.run(["umount", "-l", rig.state], check=True))
     assert "the disk is low" in doctor(running(rig))
+
+
+def test_a_site_with_one_page_and_sed_rules_that_the_widget_overrides(rig):
+    rig.vhost = "<Location />\nOutputSed s/a/b/\n</Location>\nInclude @CONF@/widget.conf"
+    rig.write({"index.html": html("Home")}).start().mine()
+    report = doctor(rig)
+    assert "only one page is public: the home page has no link" in report and "Ready" not in report
+    assert "widget.conf overrides the OutputSed" in report
