@@ -6,6 +6,7 @@ from pathlib import Path
 from . import (
     clustering,
     commands,
+    crawling,
     grouping,
     importing,
     postgresql,
@@ -24,6 +25,7 @@ BENCHMARKS = {
     "serving": serving.handler,
     "clustering": lambda: clustering.main(data),
     "suggestions": lambda: suggestions.main(data),
+    "crawling": crawling.main,
     "search": searching.main,
     "grouping": lambda: grouping.main(data),
     "report": report.main,
