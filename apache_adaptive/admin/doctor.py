@@ -66,16 +66,25 @@ def check_apache(settings: Settings, httpd: HttpdConfig) -> Iterator[Finding]:
             yield Finding(False, f"{name} is not in `sites`; run `apache-adaptive setup`")
         elif settings.site_serving(name) and is_ambiguous(httpd, name):
             yield Finding(False, f"different vhosts are named {name}; give each its own ServerName")
-    sed_rules = [each.place for each in httpd.server.everything() if each.name == "outputsed"]
-    own_rules = [place for place in sed_rules if "/widget.conf" not in place]
-    if 0 < len(own_rules) < len(sed_rules):
-        yield Finding(
-            False, f"widget.conf overrides the OutputSed at {own_rules[0]}; use the script tag"
-        )
+    yield from _check_widget_filter(httpd)
     buffered = (httpd.server.last_word("bufferedlogs") or "").lower() == "on"
     yield Finding.either(
         not buffered, "log lines are not held back", "BufferedLogs holds views back; turn it Off"
     )
+
+
+def _check_widget_filter(httpd: HttpdConfig) -> Iterator[Finding]:
+    """widget.conf can give way to such a filter only on plain files."""
+    if "ADAPTIVE_GETS_WIDGET" not in httpd.defines:
+        return
+    for each in httpd.server.everything():
+        adds_filter = each.name in ("setoutputfilter", "addoutputfilter", "filterprovider")
+        if adds_filter and "SUBSTITUTE" in each.text.upper() and "/widget.conf" not in each.place:
+            yield Finding(
+                False,
+                f"with widget.conf, the filter at {each.place} runs Substitute rules twice on "
+                "generated pages; write `AddOutputFilterByType SUBSTITUTE text/html` in its place",
+            )
 
 
 def check_permissions(

@@ -115,9 +115,9 @@ def test_low_disk(rig, request):
     assert "the disk is low" in doctor(running(rig))
 
 
-def test_a_site_with_one_page_and_sed_rules_that_the_widget_overrides(rig):
-    rig.vhost = "<Location />\nOutputSed s/a/b/\n</Location>\nInclude @CONF@/widget.conf"
+def test_a_site_with_one_page_and_a_filter_that_would_run_twice(rig):
+    rig.vhost = "SetOutputFilter SUBSTITUTE\nInclude @CONF@/widget.conf"
     rig.write({"index.html": html("Home")}).start().mine()
     report = doctor(rig)
     assert "only one page is public: the home page has no link" in report and "Ready" not in report
-    assert "widget.conf overrides the OutputSed" in report
+    assert "runs Substitute rules twice" in report

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from apache_adaptive.store import event_kinds
+from tests.cms.php import enable_php
 from tests.logs_by_hand import eventually
 from tests.rig import html, sections
 
@@ -69,16 +70,11 @@ def test_adding_the_widget_harms_no_page(site):
 
 def test_the_widget_stays_out_of_back_offices_and_is_never_doubled(rig, tab):
     own = '<script src="/adaptive/widget.js" defer></script>'
-    rig.vhost = """
-        AddOutputFilterByType SUBSTITUTE text/html
-        Substitute "s/All about/All about, and only about,/"
-        Include @CONF@/widget.conf
-    """
+    rig.vhost = "Include @CONF@/widget.conf"
     editors = {"wp-admin/index.html": html("Dashboard"), "staff/edit.html": html("Editor")}
     framed = html("Framed", '<iframe src="/law/1.html"></iframe>')
     pages = {"art/0.html": html("Own", own), "art/1.html": framed}
     rig.write(sections() | editors | pages).start().mine()
-    assert rig.visitor().get("/law/0.html").text.count("and only about") == 1
     assert "widget.js" not in rig.visitor().get("/wp-admin/").text
     expected = {
         "/law/0.html": 1,
@@ -90,3 +86,22 @@ def test_the_widget_stays_out_of_back_offices_and_is_never_doubled(rig, tab):
     for page, count in expected.items():
         tab.goto(rig.url + page, wait_until="networkidle")
         assert sum(frame.locator(".adaptive-widget").count() for frame in tab.frames) == count, page
+
+
+def test_a_sites_own_substitute_rules_run_once(rig):
+    enable_php(rig)
+    filters = {
+        "type": "AddOutputFilterByType SUBSTITUTE text/html application/json",
+        "set": "SetOutputFilter SUBSTITUTE",
+        "ending": "AddOutputFilter SUBSTITUTE html",
+        "ssi": "Options +Includes\nAddOutputFilter INCLUDES html",
+    }
+    rig.vhost += "Include @CONF@/widget.conf"
+    for folder, directive in filters.items():
+        rig.write({f"{folder}/.htaccess": f"{directive}\nSubstitute s/All/All!/"})
+        rig.write({f"{folder}/a.html": html("A"), f"{folder}/a.php": html("A")})
+    rig.write({"type/data.php": "<?php header('Content-Type: application/json') ?>All"}).start()
+    for page in (*(f"/{folder}/a.html" for folder in filters), "/type/a.php"):
+        text = rig.visitor().get(page).text
+        assert "All! about" in text and text.count("widget.js") == 1, page
+    assert rig.visitor().get("/type/data.php").text == "All!"

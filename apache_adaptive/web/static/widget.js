@@ -1,11 +1,14 @@
 // <script src="/adaptive/widget.js" defer></script> shows suggestions in its own place.
 // data-limit="3" sets how many; data-target="#id" puts them in that element instead.
-// widget.conf adds it with data-auto. It then shows only on a public page, and in no frame.
+// widget.conf adds it with data-auto. It then shows only on a public page that has no other.
 (() => {
   const script = document.currentScript;
   const isAutomatic = "auto" in script.dataset;
-  if (isAutomatic && window !== window.top) return;
-
+  const hasAnother = () => {
+    const tags = [...document.scripts].filter((tag) => tag.src.split("?")[0] === script.src);
+    const hasOwnTag = tags.some((tag) => !("auto" in tag.dataset));
+    return hasOwnTag || tags[0] !== script || document.querySelector(".adaptive-widget");
+  };
   const endpoint = (name, page) => {
     const url = new URL(name, script.src);
     url.searchParams.set("page", page.pathname + page.search);
@@ -24,6 +27,7 @@
   };
 
   const load = () => {
+    if (isAutomatic && (window !== window.top || hasAnother())) return;
     const url = endpoint("fragment", location);
     if (script.dataset.limit) url.searchParams.set("limit", script.dataset.limit);
     if (isAutomatic) url.searchParams.set("auto", "1");
