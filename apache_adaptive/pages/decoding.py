@@ -1,6 +1,7 @@
 """From a response's bytes to text."""
 
 import re
+from contextlib import suppress
 
 import charset_normalizer
 import webencodings
@@ -10,7 +11,7 @@ _META_CHARSET = re.compile(rb"""(?i)<meta[^>]+charset\s*=\s*["']?(?!utf-16|unico
 # Four times what the HTML standard allows before the charset is declared.
 _CHARSET_WITHIN_BYTES = 4096
 # Only one for Latin script: given a choice, a short French page is taken for Czech.
-_GUESSES = "utf_8 cp1252 cp1251 koi8_r cp1253 cp1255 cp1256 shift_jis euc_jp euc_kr gbk big5"
+_GUESSES = "cp1252 cp1251 koi8_r cp1253 cp1255 cp1256 shift_jis euc_jp euc_kr gbk big5"
 
 
 def decode(body: bytes, charset: str | None) -> str:
@@ -23,5 +24,8 @@ def decode(body: bytes, charset: str | None) -> str:
 def _charset_of(body: bytes) -> str:
     if declared := _META_CHARSET.search(body[:_CHARSET_WITHIN_BYTES]):
         return declared[1].decode()
+    with suppress(UnicodeDecodeError):
+        body.decode()
+        return "utf-8"  # A guess would take ten times as long as all the rest of the reading.
     guess = charset_normalizer.from_bytes(body, cp_isolation=_GUESSES.split()).best()
     return guess.encoding.replace("_", "-") if guess else "utf-8"
