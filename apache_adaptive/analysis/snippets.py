@@ -2,12 +2,18 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from itertools import islice
 
 from ..pages.content import SNIPPET_LENGTH, Line, Role, shorten
 
 # A shorter paragraph is likely to be a label.
 _SHORTEST_PROSE = 30
+# The lines that are tried in turn: their roles, and their least length.
+_CHOICES = (
+    ({Role.PARAGRAPH}, _SHORTEST_PROSE),
+    ({Role.TEXT}, _SHORTEST_PROSE),
+    ({Role.PARAGRAPH, Role.TEXT}, 1),
+    ({Role.ASIDE}, _SHORTEST_PROSE),
+)
 # A snippet is made from no more than this much of the start of a page.
 _LINES_TRIED = 200
 _LONGEST_BYLINE = 120
@@ -28,24 +34,22 @@ def choose_snippet(description: str, lines: Sequence[Line], titles: Collection[s
     repeats = {_letters(title) for title in titles}
     if description and _says_something(description, repeats):
         return description
-    start = [line for line in islice(lines, _LINES_TRIED) if _says_something(line.text, repeats)]
-    long = [line for line in start if len(line.text) >= _SHORTEST_PROSE]
-    choices = (
-        (line for line in long if line.role is Role.PARAGRAPH),
-        (line for line in long if line.role is Role.TEXT),
-        (line for line in start if line.role in (Role.PARAGRAPH, Role.TEXT)),
-        (line for line in long if line.role is Role.ASIDE),
-    )
-    return next(filter(None, map(_joined, choices)), "")
+    start = lines[:_LINES_TRIED]
+    for roles, shortest in _CHOICES:
+        texts = (line.text for line in start if line.role in roles and len(line.text) >= shortest)
+        if snippet := _joined(text for text in texts if _says_something(text, repeats)):
+            return snippet
+    return ""
 
 
-def _joined(lines: Iterable[Line]) -> str:
-    text = ""
-    for line in lines:
-        text = f"{text} {line.text[: 2 * SNIPPET_LENGTH]}"
-        if len(text) >= SNIPPET_LENGTH // 2:
+def _joined(texts: Iterable[str]) -> str:
+    """As many as it takes to fill half a snippet."""
+    joined = ""
+    for text in texts:
+        joined = f"{joined} {text[: 2 * SNIPPET_LENGTH]}"
+        if len(joined) >= SNIPPET_LENGTH // 2:
             break
-    return shorten(text, SNIPPET_LENGTH)
+    return shorten(joined, SNIPPET_LENGTH)
 
 
 def _says_something(text: str, titles: Collection[str]) -> bool:

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable
+from functools import partial
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from ..config import Site
+from ..memo import Memo
 from ..pages.cms import NO_CMS, Cms, matches
 from ..pages.url_normalisation import PageRules
 from .parameter_learning import ParameterLearner
@@ -12,6 +14,9 @@ from .parameter_learning import ParameterLearner
 # A relative link that is wrong can make paths grow for ever: /a/b/a/b/a/b/.
 _MOST_SEGMENTS = 20
 _LOOPING = re.compile(r"(/[^/]+(?:/[^/]+)?)\1\1(?=/|$)")
+# Its target does not depend on the page that it is on, and it is short enough to remember.
+_ABSOLUTE = re.compile(r"(?:/|https?://)[^/].{0,300}\Z")
+_REMEMBERED_LINKS = 5000
 
 
 class LinkResolver:
@@ -23,19 +28,14 @@ class LinkResolver:
         self._origin = site.origin or ""
         self._ports = (None, 80, 443, urlsplit(self._origin).port)
         self._learner = learner
+        # A menu's links are on every page.
+        self._absolute_targets = Memo(partial(self._resolve, "/"), _REMEMBERED_LINKS)
 
     def target(self, base: str, link: str) -> str | None:
         """None if the link leaves the site."""
-        try:
-            url = urlsplit(urljoin(urljoin(self._origin, base), link.strip()))
-            if url.port not in self._ports:
-                return None
-        except ValueError:
-            return None
-        if url.scheme not in ("http", "https") or url.hostname not in self.hosts:
-            return None
-        target = "/" + url.path.lstrip("/") + (f"?{url.query}" if url.query else "")
-        return quote(target, "%/?&=;:@+,$!'()*[]", errors="replace")
+        if _ABSOLUTE.match(link):
+            return self._absolute_targets[link]
+        return self._resolve(base, link)
 
     def targets(self, page: str, links: Iterable[str], base: str = "") -> list[str]:
         """Of those that stay on the site. `base` is the page's <base>."""
@@ -65,3 +65,15 @@ class LinkResolver:
         """Each once."""
         names = (self.name(target, cms, is_declared) for target in targets)
         return tuple(dict.fromkeys(filter(None, names)))
+
+    def _resolve(self, base: str, link: str) -> str | None:
+        try:
+            url = urlsplit(urljoin(urljoin(self._origin, base), link.strip()))
+            if url.port not in self._ports:
+                return None
+        except ValueError:
+            return None
+        if url.scheme not in ("http", "https") or url.hostname not in self.hosts:
+            return None
+        target = "/" + url.path.lstrip("/") + (f"?{url.query}" if url.query else "")
+        return quote(target, "%/?&=;:@+,$!'()*[]", errors="replace")
