@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import closing, suppress
+from dataclasses import replace
 
 from .. import OWN_AGENT
 from ..config import Settings, Site
@@ -101,7 +102,8 @@ class FetchLoop:
     def run(self, kinds: Collection[WorkKind], seconds: float) -> None:
         """Works for about this long at most. Raises FetchError if the site cannot be crawled."""
         deadline = time.monotonic() + seconds
-        self._follow_ups = FollowUps(self._catalogue, self.schedule, self.now)
+        may_add = has_room(self._settings.site_dir(self._site.name))
+        self._follow_ups = FollowUps(self._catalogue, self.schedule, self.sweeps, self.now, may_add)
         with closing(AnonymousClient(self._settings, self._site)) as client:
             self._check_canary(client)
             if self._catalogue.may_fetch:
@@ -254,8 +256,7 @@ class FetchLoop:
 
     def _record(self, entry: CatalogueEntry, result: FetchResult, kind: WorkKind) -> None:
         catalogue = self._catalogue
-        old_state, was_hidden = entry.state, entry.may_be_hidden
-        old_links = entry.stamps_by_link()
+        before = replace(entry)
         clicks = self.schedule.clicks.get(entry.id, 0) + 1
         targets = []
         for name in result.links:
@@ -263,34 +264,13 @@ class FetchLoop:
                 targets.append(catalogue.add(name))
         catalogue.record(entry, result, targets)
         self._queue_newly_reachable(entry)
-        if old_state is PageState.NEW:
+        if before.state is PageState.NEW:
             return
-        if old_state not in (PageState.FAILED, entry.state):
+        if before.state not in (PageState.FAILED, entry.state):
             catalogue.update(entry, changed=entry.checked)
-            self.sweeps.note_real_edit()
-        if old_state is PageState.OPEN and entry.state is not PageState.OPEN:
+        if before.state is PageState.OPEN and entry.state is not PageState.OPEN:
             self.has_withdrawn = True
-            self._follow_ups.of_withdrawal(entry)
-            return
-        if entry.may_be_hidden and not was_hidden:
-            self._follow_ups.of_hiding()
-        self._follow_up_links(entry, old_links, kind)
-
-    def _follow_up_links(
-        self, entry: CatalogueEntry, old_links: Mapping[int, int], kind: WorkKind
-    ) -> None:
-        stamps = entry.stamps_by_link()
-        restamped = [link for link, stamp in stamps.items() if stamp != old_links.get(link, 0)]
-        # Some sitemaps give the present time as every page's last change.
-        if restamped and (kind is WorkKind.PRIORITY or 2 * len(restamped) <= len(stamps)):
-            self._follow_ups.of_changed_stamps(restamped)
-        if restamped and len(restamped) < len(stamps):
-            self.sweeps.note_real_edit()
-        if kind is WorkKind.PRIORITY:
-            if has_room(self._settings.site_dir(self._site.name)):
-                self._follow_ups.of_added_links(entry, old_links)
-            self._follow_ups.of_dropped_links(entry, old_links)
-        self._follow_ups.of_links_still_in_feeds(entry, old_links)
+        self._follow_ups.of_change(before, entry, is_priority=kind is WorkKind.PRIORITY)
 
     def _queue_newly_reachable(self, start: CatalogueEntry) -> None:
         clicks = self.schedule.clicks
