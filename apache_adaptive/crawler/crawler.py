@@ -141,6 +141,7 @@ class Crawler:
         if request.full:
             self._catalogue.read_all_again()
             self._catalogue.set_fact(Fact.LOSSES, "")
+            self._fetch_loop.learner.forget_failures()
         if not request.only_due:
             self._fetch_loop.stale_before = self._fetch_loop.now()
             self._plan()

@@ -50,8 +50,8 @@ class FetchLoop:
         self._catalogue = catalogue
         self._limiter = limiter
         self.rules = PageRules(site.pages, settings.mount)
-        self._learner = ParameterLearner(catalogue, self.rules)
-        self._links = LinkResolver(site, self.rules, self._learner)
+        self.learner = ParameterLearner(catalogue, self.rules)
+        self._links = LinkResolver(site, self.rules, self.learner)
         self.sweeps = Sweeps(site.crawl.recheck)
         self.schedule = Schedule(catalogue, site.crawl.recheck)
         self.views: Mapping[str, int] = {}
@@ -94,7 +94,7 @@ class FetchLoop:
     @property
     def has_trials(self) -> bool:
         """Whether a query parameter waits to be tried."""
-        return self._learner.next_trial() is not None
+        return self.learner.next_trial() is not None
 
     def seconds_until_work(self, kinds: Iterable[WorkKind]) -> float:
         return min(map(self._seconds_until, kinds))
@@ -167,13 +167,13 @@ class FetchLoop:
     ) -> None:
         while ready := [kind for kind in kinds if self._seconds_until(kind) == 0]:
             time.sleep(self._limiter.seconds_of_pause())
-            trial = self._learner.next_trial()
+            trial = self.learner.next_trial()
             if trial and WorkKind.NEW in ready and WorkKind.PRIORITY not in ready:
                 self._hold_trial(client, trial)
             else:
                 self._fetch_next(client, ready)
-            if self._learner.has_renamed:
-                self._learner.has_renamed = False
+            if self.learner.has_renamed:
+                self.learner.has_renamed = False
                 self._catalogue.read_all_again()
                 self.plan()
             if time.monotonic() + self._limiter.seconds_of_pause() > deadline:
@@ -192,7 +192,9 @@ class FetchLoop:
     def _hold_trial(self, client: AnonymousClient, trial: Trial) -> None:
         page = self._content_at(client, trial.target)
         without = self._content_at(client, trial.target_without) if page else None
-        self._learner.decide(trial, page, without)
+        if without is None:  # That proves nothing if the whole site is down.
+            self._require_home_page(client, WorkKind.NEW)
+        self.learner.decide(trial, page, without)
 
     def _content_at(self, client: AnonymousClient, target: str) -> Content | None:
         robots = RobotsTxt(self._catalogue.fact(Fact.ROBOTS_TXT))

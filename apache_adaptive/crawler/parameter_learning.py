@@ -25,7 +25,9 @@ _NEVER_LEARNED = re.compile(
 )
 _PLAIN_NAME = re.compile(r"[\w.\[\]-]{1,40}", re.ASCII)
 _MOST_PARAMETERS = 40
-_TRIALS_EACH = 3
+# A parameter may do nothing at one path or with one value, as in /out?id=7 and /news?page=1.
+_TRIALS_EACH = 9
+_TRIALS_AT_ONE_PATH = 3
 # A parameter that names pages at this many paths is taken to do so at any.
 _MOST_PATHS = 20
 # Two pages differ if this much of the text of one is not on the other.
@@ -85,6 +87,11 @@ class ParameterLearner:
                     self._keep(path, parameter)
                 else:
                     self._drop(parameter, None if cms.parameters else target)
+
+    def forget_failures(self) -> None:
+        """Their links are then tried again."""
+        self._state.failures.clear()
+        self._save()
 
     def next_trial(self) -> Trial | None:
         state = self._state
@@ -150,11 +157,18 @@ class ParameterLearner:
     def _drop(self, parameter: str, to_try: str | None) -> None:
         is_new = parameter not in self._state.dropped
         targets = self._state.dropped.setdefault(parameter, [])
-        if to_try and to_try not in targets and len(targets) < _TRIALS_EACH:
+        if to_try and len(targets) < _TRIALS_EACH and self._tells_more(parameter, to_try, targets):
             targets.append(to_try)
             is_new = True
         if is_new:
             self._save()
+
+    def _tells_more(self, parameter: str, target: str, earlier: list[str]) -> bool:
+        path, pairs = self._split(target)
+        others = list(map(self._split, earlier))
+        at_this_path = sum(other_path == path for other_path, _ in others)
+        is_new_value = all(other[parameter] != pairs[parameter] for _, other in others)
+        return is_new_value and at_this_path < _TRIALS_AT_ONE_PATH
 
     def _save(self) -> None:
         self._catalogue.set_fact(Fact.PARAMETERS, json.dumps(asdict(self._state)))

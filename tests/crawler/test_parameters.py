@@ -82,3 +82,25 @@ def test_no_trial_fetches_a_tool_or_what_robots_txt_forbids(site):
 def test_endless_parameters_cost_a_bounded_number_of_trials(site):
     serve(site, [f"/view?n{n}={value}" for n in range(300) for value in "abcde"]).by_hand()
     assert len(site.fetches) < 250
+
+
+def test_a_parameter_is_not_judged_by_one_path_or_one_value(site):
+    useless = [*(f"/out?doc={n}" for n in range(10, 20)), *(f"/{n}?doc=1" for n in range(20))]
+    serve(site, [*useless, "/view?doc=2"], "doc").by_hand()
+    assert "/view?doc=2" in site.shown()
+
+
+def test_a_trial_waits_for_a_site_that_goes_down(site):
+    pages = serve(site, ["/view?doc=1"], "doc").pages
+    answer = site.others
+
+    def go_down(target):
+        if "doc=" in target:
+            site.pages = {"/": 503}
+        return 503 if "view" in target else 404
+
+    site.others = go_down
+    site.by_hand()
+    site.pages, site.others = pages, answer
+    site.by_hand()
+    assert site.shown() == {"/", "/view?doc=1"}
