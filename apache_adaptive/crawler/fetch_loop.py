@@ -51,7 +51,8 @@ class FetchLoop:
         self._limiter = limiter
         self.rules = PageRules(site.pages, settings.mount)
         self.learner = ParameterLearner(catalogue, self.rules)
-        self._links = LinkResolver(site, self.rules, self.learner)
+        self._robots = RobotsTxt(catalogue.fact(Fact.ROBOTS_TXT))
+        self._links = LinkResolver(site, self.rules, self.learner, self._robots_allow)
         self.sweeps = Sweeps(site.crawl.recheck)
         self.schedule = Schedule(catalogue, site.crawl.recheck)
         self.views: Mapping[str, int] = {}
@@ -147,7 +148,7 @@ class FetchLoop:
         known = catalogue.fact(Fact.ROBOTS_TXT) if catalogue.has_fact(Fact.ROBOTS_TXT) else None
         text, problem = fetch_robots_txt(client, self._links, known)
         self._robots_txt_read_at = time.monotonic()
-        robots = RobotsTxt(text)
+        robots = self._robots = RobotsTxt(text)
         self._limiter.crawl_delay = robots.delay
         if not robots.allows("/"):
             problem = f"robots.txt disallows the home page; allow it for the agent {OWN_AGENT}"
@@ -161,6 +162,9 @@ class FetchLoop:
             catalogue.new_version()
             self.has_withdrawn = True
             self.plan()
+
+    def _robots_allow(self, target: str) -> bool:
+        return self._robots.allows(target)
 
     def _fetch_until(
         self, deadline: float, client: AnonymousClient, kinds: Collection[WorkKind]
@@ -197,8 +201,7 @@ class FetchLoop:
         self.learner.decide(trial, page, without)
 
     def _content_at(self, client: AnonymousClient, target: str) -> Content | None:
-        robots = RobotsTxt(self._catalogue.fact(Fact.ROBOTS_TXT))
-        if not robots.allows(target) or self.rules.is_excluded(target):
+        if not self._robots_allow(target) or self.rules.is_excluded(target):
             return None
         time.sleep(self._limiter.seconds_of_pause())
         started = self.now()

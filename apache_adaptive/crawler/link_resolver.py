@@ -1,7 +1,7 @@
 """From the links on a page to the names of the pages that are worth fetching."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
@@ -22,12 +22,19 @@ _REMEMBERED_LINKS = 5000
 class LinkResolver:
     """A target is the path and query of a URL on the site, as a request has them."""
 
-    def __init__(self, site: Site, rules: PageRules, learner: ParameterLearner) -> None:
+    def __init__(
+        self,
+        site: Site,
+        rules: PageRules,
+        learner: ParameterLearner,
+        robots_allow: Callable[[str], bool],
+    ) -> None:
         self.hosts = site.host_names
         self.rules = rules
         self._origin = site.origin or ""
         self._ports = (None, 80, 443, urlsplit(self._origin).port)
         self._learner = learner
+        self._robots_allow = robots_allow
         # A menu's links are on every page.
         self._absolute_targets = Memo(partial(self._resolve, "/"), _REMEMBERED_LINKS)
 
@@ -56,6 +63,9 @@ class LinkResolver:
             self._learner.observe(target, cms, is_declared)
         name = self.rules.name(target)
         if not name or name.count("/") > _MOST_SEGMENTS or _LOOPING.search(name):
+            return None
+        # A rule for /index.php?title=Staff would not match its name, /?title=Staff.
+        if "/?" in name and "/?" not in target and not self._robots_allow(target):
             return None
         return name if self.rules.may_fetch(name) else None
 

@@ -104,3 +104,12 @@ def test_a_trial_waits_for_a_site_that_goes_down(site):
     site.pages, site.others = pages, answer
     site.by_hand()
     assert site.shown() == {"/", "/view?doc=1"}
+
+
+def test_robots_txt_applies_to_a_link_as_the_site_spells_it(site):
+    links = ["/index.php?title=Open", "/index.php?title=Staff"]
+    site.others = lambda target: html(target) if "title=" in target else 404
+    site.pages["/"] = html("Home", links=links, head="<meta name=generator content=MediaWiki>")
+    site.pages["/robots.txt"] = "User-agent: *\nDisallow: /index.php?title=Staff"
+    site.by_hand()
+    assert site.shown() == {"/", "/?title=Open"}
