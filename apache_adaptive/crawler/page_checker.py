@@ -60,7 +60,7 @@ class PageChecker:
         """None unless a page is there. Nothing is learned from it."""
         response = self._get(target, {})
         if response.status in _OPENED and is_document_type(response.headers.get_content_type()):
-            return self._read(response).content
+            return self._read(target, response).content
         return None
 
     def _get(self, target: str, headers: dict[str, str]) -> HttpResponse:
@@ -71,7 +71,7 @@ class PageChecker:
             return FetchResult(PageState.REFUSED)
         if not is_document_type(response.headers.get_content_type()):
             return FetchResult(PageState.NOT_A_DOCUMENT)
-        document = self._read(response)
+        document = self._read(target, response)
         if document.refresh:
             destination = self._links.names(self._links.targets(target, [document.refresh]))
             if destination != (self._links.rules.name(target),):  # Else it only reloads itself.
@@ -141,7 +141,7 @@ class PageChecker:
         feeds = self._links.targets(target, filter(None, [document.feed]), document.base)
         return [list_name(FEED, feed) for feed in feeds]
 
-    def _read(self, response: HttpResponse) -> Document:
+    def _read(self, target: str, response: HttpResponse) -> Document:
         kind, charset = response.headers.get_content_type(), response.headers.get_content_charset()
         if kind == _PDF:
             title, text = read_pdf(response.body)
@@ -150,7 +150,7 @@ class PageChecker:
             is_text = kind.startswith("text/")
             return Document(read_text(decode(response.body, charset)) if is_text else Content())
         try:
-            document = read_html(decode(response.body, charset), self._links.hosts)
+            document = read_html(decode(response.body, charset), self._links.hosts, target)
         except (ValueError, etree.LxmlError):
             # Unread, it may have said just that.
             return Document(directives=Directives.NOINDEX)

@@ -1,7 +1,7 @@
 """From HTML to a page's content, its links, and what it asks of a crawler."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -55,8 +55,8 @@ class Document:
     may_be_hidden: bool = False
 
 
-def read_html(text: str, hosts: Collection[str] = ()) -> Document:
-    """`hosts` are the site's own."""
+def read_html(text: str, hosts: Collection[str] = (), address: str = "") -> Document:
+    """`hosts` are the site's own, and `address` is the page's path and query."""
     root, unread = parse(text)
     if root is None:
         return Document()
@@ -77,7 +77,9 @@ def read_html(text: str, hosts: Collection[str] = ()) -> Document:
     is_refusal = _has_class(root, "//@class", cms.refusals)
     remove_named(root, cms.tools)
     links = tuple(_links(root))
-    content = _content(root, meta, cms, hosts)  # This takes the tree apart, so it comes last.
+    leads_to_another = partial(_leads_to_another_page, hosts, (address, canonical or address))
+    # This takes the tree apart, so it comes last.
+    content = _content(root, meta, cms, leads_to_another)
     return Document(
         content=content,
         links=links,
@@ -144,7 +146,9 @@ def _links(root: Element) -> Iterator[str]:
             yield target.partition("#")[0].strip()
 
 
-def _content(root: Element, meta: dict[str, str], cms: Cms, hosts: Collection[str]) -> Content:
+def _content(
+    root: Element, meta: dict[str, str], cms: Cms, leads_to_another: Callable[[str], bool]
+) -> Content:
     title = shorten(root.xpath("string(//title[not(ancestor::svg)])"), TITLE_LENGTH)
     description = shorten(meta.get("description") or meta.get("og:description", ""), SNIPPET_LENGTH)
     is_archive = _has_class(root, "//body/@class", cms.archives)
@@ -152,18 +156,25 @@ def _content(root: Element, meta: dict[str, str], cms: Cms, hosts: Collection[st
         tag.clear(keep_tail=True)
     facts = read_facts(root, meta, cms)
     remove_named(root, cms.not_text)
-    lines = tuple(read_lines(root, title, partial(_is_internal, hosts)))
+    lines = tuple(read_lines(root, title, leads_to_another))
     if is_archive:
         headings = [line for line in lines if line.role is Role.HEADING and line.level == 1]
         lines = tuple(headings[:1])
     return Content(title, description, lines, facts, is_archive)
 
 
-def _is_internal(hosts: Collection[str], href: str) -> bool:
-    if not href or href.startswith("#"):
-        return False
-    start = _SCHEME_OR_HOST.match(href)
-    return start is None or (start[1] or "").lower() in hosts
+def _leads_to_another_page(hosts: Collection[str], own: Collection[str], href: str) -> bool:
+    """Of the same site. Many a post's heading links to the post, which has the `own` URLs."""
+    link, _, _ = href.partition("#")
+    if start := _SCHEME_OR_HOST.match(link):
+        if (start[1] or "").lower() not in hosts:
+            return False
+        link = link[start.end() :].lstrip(":0123456789") or "/"
+    if link == "/":
+        return "/" not in own
+    # Only roughly, as resolving every link would take long.
+    ending = f"/{link.strip('/')}"
+    return bool(link) and not any(url.rstrip("/").endswith(ending) for url in own)
 
 
 def _has_little_text(content: Content) -> bool:

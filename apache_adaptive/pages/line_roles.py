@@ -87,7 +87,7 @@ def _role(block: Block, title: str, is_aside: bool, is_in_teaser: bool) -> Role 
 
 
 def _is_link(block: Block, title: str) -> bool:
-    """Many a post's own heading links to the post."""
+    """A heading that starts the title is the page's own, whatever it links to."""
     is_own_heading = block.level and title.startswith(block.text)
     return block.internal >= _LINK_SHARE * len(block.text) and not is_own_heading
 

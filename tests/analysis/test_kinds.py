@@ -76,3 +76,13 @@ def test_a_hidden_page_goes_at_once_and_its_links_are_still_followed(crawled):
     site = crawled(pages | {"/2026/": page("Year", "<a href=post/>Post</a>")})
     site.configure(pages={"hide": ["/2026/$"]})
     assert site.site.shown() == site.mine().site.shown() == {"/", "/2026/post/"}
+
+
+@pytest.mark.parametrize(
+    "href", ["/2026/tram.html", "tram.html", "//site.example/2026/tram.html#a"]
+)
+def test_a_heading_that_links_to_its_own_page_makes_no_teaser(crawled, href):
+    body = f"<article><h2><a href='{href}'>By tram</a></h2><p>{opening('tram')}</p></article>"
+    assert crawled({"/2026/tram.html": page("A blog", body)}).found("journey") == [
+        "/2026/tram.html"
+    ]
