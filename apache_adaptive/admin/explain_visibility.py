@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from urllib.parse import unquote
 
 from ..analysis.kinds import KIND_OF, Kind
 from ..config import Settings, Site
@@ -10,6 +11,7 @@ from ..crawler.catalogue_opening import Lookup, look_up
 from ..crawler.fetch_result import PageState
 from ..crawler.robots_txt import RobotsTxt
 from ..errors import InputError, SnapshotError
+from ..pages.cms import CMSS, matches
 from ..pages.url_normalisation import NotAPage, PageRules
 from ..snapshots.site_manifest import learned_parameters
 from ..snapshots.usage import UsageSnapshots
@@ -32,11 +34,12 @@ def explain_page(settings: Settings, site: Site, url: str) -> Iterator[str]:
     if not_a_page is NotAPage.EXCLUDED:
         yield f"{name} is not shown: pages.exclude matches it."
         return
+    if not_a_page is NotAPage.BACK_OFFICE or _is_a_tool(visibility, url):
+        yield f"{url} is not shown: its URL is that of an editor, a login or another tool."
+        yield "Kind: utility"
+        return
     if not_a_page:
         yield f"{name} is not shown: it is no page ({not_a_page})."
-        return
-    if visibility.rules.is_back_office(url):
-        yield f"{url} is not shown: it is a utility page, such as an editor or a preview."
         return
     if not visibility.rules.may_show(name):
         yield f"{name} is not shown: pages.hide matches it. Its links are followed."
@@ -57,6 +60,15 @@ def page_named(settings: Settings, site: Site, url: str) -> str:
     if name is None:
         raise InputError(f'"{url}" is not a page; give a full URL, or a path that starts with /')
     return name
+
+
+def _is_a_tool(visibility: Visibility, url: str) -> bool:
+    if visibility.rules.is_back_office(url):
+        return True
+    if visibility.snapshot is None or visibility.shows(visibility.rules.name_of_text(url) or ""):
+        return False
+    in_use = (cms for cms in CMSS if cms.name in visibility.snapshot.manifest.cmss)
+    return any(matches(cms.tool_urls, unquote(url)) for cms in in_use)
 
 
 def _explain_crawl(visibility: Visibility, name: str, found: Lookup) -> Iterator[str]:

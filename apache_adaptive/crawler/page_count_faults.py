@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 
 from ..pages.url_normalisation import PageRules
@@ -32,6 +32,15 @@ class _Losses:
     counts: dict[str, int] = field(default_factory=dict)
     examples: dict[str, str] = field(default_factory=dict)
 
+    def add(self, name: str, cause: str) -> None:
+        self.counts[cause] = self.counts.get(cause, 0) + 1
+        self.examples.setdefault(cause, name)
+
+    def commonest(self) -> str:
+        ((cause, count),) = Counter(self.counts).most_common(1)
+        others = f" (and so for {count - 1:,} more)" if count > 1 else ""
+        return f"{self.examples[cause]} is not shown, as {cause}{others}"
+
 
 class PageCountFaults:
     """`reached` holds the ids of the entries that are in reach."""
@@ -53,19 +62,16 @@ class PageCountFaults:
             if name in names:
                 continue
             if self._rules.may_show(name):
-                cause = self._cause(name)
-                losses.counts[cause] = losses.counts.get(cause, 0) + 1
-                losses.examples.setdefault(cause, name)
+                losses.add(name, self._cause(name))
                 losses.last = now
             else:
                 losses.most -= 1
         self._catalogue.set_fact(Fact.LOSSES, json.dumps(asdict(losses)))
         if losses.most < _FEWEST_PAGES or 2 * len(names) >= losses.most or not losses.counts:
             return None
-        ((cause, _),) = Counter(losses.counts).most_common(1)
         return (
-            f"the public pages have fallen from {losses.most:,} to {len(names):,}, mostly like "
-            f"{losses.examples[cause]}: {cause}. If that is meant, run "
+            f"the public pages have fallen from {losses.most:,} to {len(names):,}. "
+            f"{losses.commonest()}. If that is meant, run "
             "`apache-adaptive mine --full`"
         )
 
@@ -80,24 +86,21 @@ class PageCountFaults:
     def _why_no_others(self, pages: PublicPages) -> str:
         if pages.originals:
             return "the other URLs give the same page; if a query names them, set pages.keep_query"
-        chain = home_chain(self._catalogue)
-        spared = {entry.name for entry in chain[:-1]}.union(pages.names)
-        names = (name for name in self._catalogue.by_name if not is_list(name))
-        if commonest := self._commonest_cause(name for name in names if name not in spared):
-            return commonest
+        *redirects, home = home_chain(self._catalogue)
+        if home.state is PageState.NOINDEX and not pages.names:
+            return f"the home page {home.state}"
+        spared = {entry.name for entry in redirects}.union(pages.names)
+        others = _Losses()
+        for name in self._catalogue.by_name:
+            if name not in spared and not is_list(name):
+                others.add(name, self._cause(name))
+        if others.counts:
+            return others.commonest()
         return (
             "the home page has no link that the crawl may follow. Its links may be made by a "
             "script, be marked nofollow, match pages.exclude, lead to a host that is not in "
             "`aliases`, or need pages.keep_query; a sitemap.xml also leads to pages"
         )
-
-    def _commonest_cause(self, names: Iterable[str]) -> str:
-        causes = {name: self._cause(name) for name in names}
-        if not causes:
-            return ""
-        ((cause, count),) = Counter(causes.values()).most_common(1)
-        example = next(name for name in causes if causes[name] == cause)
-        return f"{count:,} of the other URLs are like {example}: {cause}"
 
     def _cause(self, name: str) -> str:
         entry = self._catalogue.by_name.get(name)

@@ -27,10 +27,11 @@ _ASSET_ENDINGS = """
 _ASSETS = frozenset(_ASSET_ENDINGS.split())
 _FEED_OR_API = re.compile(
     r"""^/(?:\.well-known/|(?:ads|app-ads|humans|security|llms)\.txt$|server-status)
-    |/(?:wp-(?:admin|json)(?:/|$)|(?:wp-login|wp-cron|wp-comments-post|xmlrpc)\.php)
+    |/(?:wp-json(?:/|$)|(?:wp-cron|wp-comments-post|xmlrpc)\.php)
     |\.(?:json|xml|rss|atom|rdf|ics)$""",
     re.VERBOSE | re.IGNORECASE,
 )
+_BACK_OFFICE = re.compile(r"/wp-(?:admin(?:/|$)|login\.php)", re.IGNORECASE)
 # Only a guess: a page about an API may live at such a URL, which its content type then shows.
 _LIKELY_FEED_OR_API = re.compile(
     r"(?:/(?:feed|rss2?|atom|trackback|graphql)/?$|/api/v\d|^/api/.)(?!.*\.html?$)", re.IGNORECASE
@@ -53,7 +54,7 @@ class NotAPage(StrEnum):
     ASSET = "asset"
     EXCLUDED = "excluded"
     FEED_OR_API = "feed or API"
-    BACK_OFFICE = "editor or preview"
+    BACK_OFFICE = "editor, login or preview"
 
 
 def abbreviated(name: str) -> str:
@@ -133,6 +134,8 @@ class PageRules:
             return NotAPage.EXCLUDED
         if _FEED_OR_API.search(path):
             return NotAPage.FEED_OR_API
+        if _BACK_OFFICE.search(path):
+            return NotAPage.BACK_OFFICE
         return None
 
     def is_excluded(self, name: str) -> bool:

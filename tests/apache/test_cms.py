@@ -62,6 +62,7 @@ def test_a_cms_works_with_no_settings(rig, name):
     assert f"Recognised: {name.split(',')[0]}; " in rig.cli.run("status").stdout
     crawled = [line for line in rig.access_log.read_text().splitlines() if "adaptive/0" in line]
     assert crawled and not list(filter(TOOLS.search, crawled))
+    assert "Kind: utility" in rig.cli("explain", cms.editor_url(articles()[0]))
     check_what_visitors_get(rig, cms)
     check_that_only_readers_are_counted(rig, cms)
     check_that_edits_show(rig, cms, withdrawn, protected)

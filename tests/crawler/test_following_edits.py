@@ -102,7 +102,7 @@ def test_a_feed_adds_no_requests_while_nobody_edits(site):
     ("others", "cause"),
     [
         ({}, "the home page has no link that the crawl may follow"),
-        ({"/a": 403, "/b": 403}, "2 of the other URLs are like /a: it is refused"),
+        ({"/a": 403, "/b": 403}, "/a is not shown, as it is refused"),
         ({"/a": html("A", head="<meta name=robots content=noindex>")}, "it is marked noindex"),
     ],
 )
@@ -110,6 +110,12 @@ def test_a_site_with_one_public_page_is_a_fault_with_a_cause(site, others, cause
     site.link_from_home(*others).pages |= others
     site.by_hand()
     assert "only one page is public" in site.warnings() and cause in site.warnings()
+
+
+def test_a_site_that_is_all_noindex_is_a_fault_too(site):
+    site.pages["/"] = html("Home", head="<meta name=robots content='noindex, nofollow'>")
+    site.by_hand()
+    assert "no page is public: the home page is marked noindex" in site.warnings()
 
 
 @pytest.mark.parametrize(
