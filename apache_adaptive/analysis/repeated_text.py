@@ -9,15 +9,16 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
+from typing import NamedTuple
 
 from ..pages.content import Content, Line, Role
 
-# A line is boilerplate if it is on this share of the pages of the site, or of a language or a
-# folder. A folder's pages have more in common, so it takes more of them.
+# A line is boilerplate if it is on this share of the pages of the site; or, on those pages
+# alone, of a language or a folder. A folder's pages have more in common, so it takes more.
 _SHARE_OF_SITE = 0.4
 _FEWEST_OF_SITE = 3
 _SHARE_OF_FOLDER = 0.7
-_FEWEST_OF_FOLDER = 5
+_FEWEST_OF_PART = 5
 # A share is estimated from this many pages.
 _SAMPLE_SIZE = 200
 # A description or a picture that this many pages have is the site's.
@@ -28,6 +29,14 @@ _OPENING_LENGTH = 40
 _LINKS_BEFORE_EXCERPT = 3
 _MOST_HEADINGS = 3
 _DIGITS = re.compile(r"\d+")
+
+
+class _Part(NamedTuple):
+    """The pages of one language, or of one top folder in it."""
+
+    language: str
+    folder: str
+    share: float
 
 
 @dataclass(frozen=True)
@@ -64,7 +73,7 @@ def outline_of(content: Content) -> Outline:
 
 
 def keys_of(content: Content) -> set[int]:
-    """All that `repeated_keys` could find of this page."""
+    """All that `RepeatedText` could find of this page."""
     outline = outline_of(content)
     keys = {*map(line_key, content.lines), *outline.labels}
     return keys.union(key for _, key in excerpt_keys(content.lines, outline.openings))
@@ -97,26 +106,43 @@ def excerpt_keys(lines: Sequence[Line], own: Collection[int]) -> Iterator[tuple[
                 titles.clear()
 
 
-def repeated_keys(
-    outlines: Mapping[str, Outline], keys: Callable[[str], Iterable[int]]
-) -> set[int]:
+class RepeatedText:
     """Both arguments go by the pages' names, and `keys` gives what `keys_of` gave."""
-    distinct = _without_copies(outlines)
-    by_language, by_folder = defaultdict(list), defaultdict(list)
-    for name in distinct:
-        language = outlines[name].language
-        by_language[language].append(name)
+
+    def __init__(
+        self, outlines: Mapping[str, Outline], keys: Callable[[str], Iterable[int]]
+    ) -> None:
+        self._outlines = outlines
+        self._keys = keys
+        distinct = _without_copies(outlines)
+        labels = Counter(key for name in distinct for key in set(outlines[name].labels))
+        self._of_site = _common_keys(distinct, keys, _SHARE_OF_SITE, _FEWEST_OF_SITE)
+        self._of_site.update(key for key, count in labels.items() if count >= _FEWEST_SHARING)
+        self._of_site.update(key for outline in outlines.values() for key in outline.openings)
+        members = defaultdict(list)
+        for name in distinct:
+            for part in self._parts_with(name):
+                members[part].append(name)
+        self._of_part = {
+            part: _common_keys(names, keys, part.share, _FEWEST_OF_PART)
+            for part, names in members.items()
+            if len(names) >= _FEWEST_OF_PART
+        }
+
+    def on_page(self, name: str) -> set[int]:
+        """Those of its keys that are not its own."""
+        keys = set(self._keys(name))
+        repeated = keys & self._of_site
+        for part in self._parts_with(name):
+            repeated |= keys & self._of_part.get(part, set())
+        return repeated
+
+    def _parts_with(self, name: str) -> Iterator[_Part]:
+        language = self._outlines[name].language
+        yield _Part(language, "", _SHARE_OF_SITE)
         folder, _, rest = name[1:].partition("/")
         if rest:
-            by_folder[language, folder].append(name)
-    repeated: set[int] = set()
-    for names in (distinct, *by_language.values()):
-        repeated |= _common_keys(names, keys, _SHARE_OF_SITE, _FEWEST_OF_SITE)
-    for names in by_folder.values():
-        repeated |= _common_keys(names, keys, _SHARE_OF_FOLDER, _FEWEST_OF_FOLDER)
-    labels = Counter(key for name in distinct for key in set(outlines[name].labels))
-    repeated.update(key for key, count in labels.items() if count >= _FEWEST_SHARING)
-    return repeated.union(key for outline in outlines.values() for key in outline.openings)
+            yield _Part(language, folder, _SHARE_OF_FOLDER)
 
 
 def _without_copies(outlines: Mapping[str, Outline]) -> list[str]:
@@ -136,8 +162,6 @@ def _without_copies(outlines: Mapping[str, Outline]) -> list[str]:
 def _common_keys(
     names: list[str], keys: Callable[[str], Iterable[int]], share: float, fewest: int
 ) -> set[int]:
-    if len(names) < fewest:
-        return set()
     sample = names[:_SAMPLE_SIZE]
     counts: Counter[int] = Counter()
     for name in sample:

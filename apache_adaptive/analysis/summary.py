@@ -24,7 +24,7 @@ class Summary:
 
 
 def summarise(content: Content, title: str, repeated: Collection[int], is_home: bool) -> Summary:
-    """`repeated` holds those of the page's keys that `repeated_keys` has found."""
+    """`repeated` holds those of the page's keys that `RepeatedText` has found."""
     if content.is_archive:
         return Summary(title, Evidence.MARKED_AS_ARCHIVE)
     outline = outline_of(content)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from ..analysis.repeated_text import repeated_keys
+from ..analysis.repeated_text import RepeatedText
 from ..analysis.summary import summarise
 from ..analysis.titles import choose_titles
 from .catalogue import Catalogue, CatalogueEntry, Fact
@@ -24,7 +24,7 @@ def find_outdated(catalogue: Catalogue, reached: Collection[int], now: float) ->
         catalogue.by_id[number].name: outline
         for number, outline in stored.outlines(reached).items()
     }
-    repeated = repeated_keys(outlines, lambda name: stored.keys(catalogue.by_name[name].id))
+    repeated = RepeatedText(outlines, lambda name: stored.keys(catalogue.by_name[name].id))
     home = {entry.id for entry in home_chain(catalogue)}
     last_analysed = float(catalogue.fact(Fact.ANALYSED) or 0)
     catalogue.set_fact(Fact.ANALYSED, str(now))
@@ -32,7 +32,7 @@ def find_outdated(catalogue: Catalogue, reached: Collection[int], now: float) ->
     for name, title in choose_titles(outlines).items():
         entry = catalogue.by_name[name]
         before = stored.basis(entry.id)
-        keys = repeated.intersection(stored.keys(entry.id))
+        keys = repeated.on_page(name)
         # A sidebar's excerpt of a withdrawn post grows rare as pages are fetched again. It must
         # not become the text of those that have yet to be.
         if before and entry.confirmed <= last_analysed:

@@ -66,8 +66,9 @@ def test_each_language_and_folder_has_boilerplate_of_its_own(crawled):
     others = {f"/{n}": page(f"Page {n}", f"<h1>Page {n}</h1><p>Number {n}.</p>") for n in range(30)}
     french = {path: text.replace("lang=en", "lang=fr") for path, text in posts(NOTICE).items()}
     shop = {f"/shop{path}": text for path, text in posts("<p>Free postage.</p>").items()}
+    others["/terms"] = page("Terms", f"{NOTICE}<p>Free postage.</p>")
     for pages, word in ((french, "mondays"), (shop, "postage")):
-        assert crawled(others | pages).found(word) == []
+        assert crawled(others | pages).found(word) == ["/terms"]
 
 
 def test_a_line_that_stops_being_boilerplate_is_found_again(crawled):
