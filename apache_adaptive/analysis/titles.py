@@ -41,7 +41,8 @@ def _titles_or_headings(pages: Mapping[str, Outline], short: Mapping[str, str]) 
             title = page.headings[0]  # "Tag: Travel" says more than "Travel".
         elif title_uses[title] > 1 and title not in page.headings[:1]:
             title = _first_rarer(page.headings, heading_uses, title_uses[title]) or title
-        elif title_uses[title] >= _FEWEST_SHARING_A_NAME:  # Both may be the site's name.
+        elif title_uses[title] >= max(_FEWEST_SHARING_A_NAME, len(distinct) / 2):
+            # The first heading is the site's name too.
             title = _first_rarer(page.headings, heading_uses, 2) or title
         titles[name] = shorten(title or _file_name(name), TITLE_LENGTH)
     return titles

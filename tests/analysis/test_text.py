@@ -108,12 +108,12 @@ def test_pages_with_one_title_and_heading_are_told_apart_by_their_chapters(crawl
     pages = {
         f"/{word}/intro": page(
             "Introduction",
-            f"<h1>Introduction</h1><p>{opening(word)}</p>",
+            f"<h1>Introduction</h1><h2>A {word}</h2><p>{opening(word)}</p>",
             f"<link rel=up href=./ title='By {word}'>",
         )
-        for word in WORDS[:2]
+        for word in WORDS[:3]
     }
-    assert crawled(pages).explain("/canoe/intro")["Title"] == "Introduction (By canoe)"
+    assert crawled(pages | posts()).explain("/canoe/intro")["Title"] == "Introduction (By canoe)"
 
 
 def test_a_page_has_its_facts(crawled):
