@@ -37,7 +37,8 @@ def choose_snippet(description: str, lines: Sequence[Line], titles: Collection[s
     start = lines[:_LINES_TRIED]
     for roles, shortest in _CHOICES:
         texts = (line.text for line in start if line.role in roles and len(line.text) >= shortest)
-        if snippet := _joined(text for text in texts if _says_something(text, repeats)):
+        useful = (text for text in texts if _says_something(text, repeats))
+        if snippet := _joined(_without_title(text, repeats) for text in useful):
             return snippet
     return ""
 
@@ -46,10 +47,18 @@ def _joined(texts: Iterable[str]) -> str:
     """As many as it takes to fill half a snippet."""
     joined = ""
     for text in texts:
+        if joined[-1:].isalnum():
+            joined += "."
         joined = f"{joined} {text[: 2 * SNIPPET_LENGTH]}"
         if len(joined) >= SNIPPET_LENGTH // 2:
             break
     return shorten(joined, SNIPPET_LENGTH)
+
+
+def _without_title(text: str, titles: Collection[str]) -> str:
+    """A reference page starts as in "ABORT — abort the current transaction"."""
+    start, *rest = re.split(" [—–-] ", text, maxsplit=1)
+    return rest[0] if rest and _letters(start) in titles else text
 
 
 def _says_something(text: str, titles: Collection[str]) -> bool:

@@ -21,6 +21,7 @@ NOTICE = "<div><p>Our office is closed on Mondays, and on the first Friday of ea
         f"<p>By Editor | 12 comments | 5 minutes to read</p><p>{PROSE}</p>",
         f"<div class=deprecated><p>Deprecated since version 3.4: use another.</p></div><p>{PROSE}",
         f"<meta name=description content='trains, cheap travel, tickets, rail'><p>{PROSE}</p>",
+        f"<p>A title — {PROSE}</p>",
         f"<meta name=description content='A title.'><p>{PROSE}</p>",
     ],
 )
