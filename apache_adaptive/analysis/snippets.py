@@ -29,13 +29,16 @@ _FEWEST_KEYWORDS = 3
 _WORDS_PER_KEYWORD = 2.5
 
 
-def choose_snippet(description: str, lines: Sequence[Line], titles: Collection[str]) -> str:
+def choose_snippet(
+    description: str, lines: Sequence[Line], titles: Collection[str], is_article: bool
+) -> str:
     """`titles` are all the forms of the page's title."""
     repeats = {_letters(title) for title in titles}
     if description and _says_something(description, repeats):
         return description
     start = lines[:_LINES_TRIED]
-    for roles, shortest in _CHOICES:
+    # All but a listing's prose is about its links.
+    for roles, shortest in _CHOICES if is_article else _CHOICES[:1]:
         texts = (line.text for line in start if line.role in roles and len(line.text) >= shortest)
         useful = (text for text in texts if _says_something(text, repeats))
         if snippet := _joined(_without_title(text, repeats) for text in useful):

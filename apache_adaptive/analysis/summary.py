@@ -39,14 +39,13 @@ def summarise(content: Content, title: str, repeated: Collection[int], is_home: 
         if line.role not in (Role.LINK, Role.EXCERPT) and at not in quotations
     ]
     is_article = KIND_OF[evidence] is Kind.ARTICLE
-    # What else a listing has is about its links.
-    quotable = own if is_article else [line for line in own if line.role is Role.PARAGRAPH]
+    titles = [title, content.title, *outline.headings]
     description = "" if label_key(content.description) in repeated else content.description
     picture = next((url for url in content.facts.pictures if label_key(url) not in repeated), "")
     return Summary(
         title=title,
         evidence=evidence,
-        snippet=choose_snippet(description, quotable, [title, content.title, *outline.headings]),
+        snippet=choose_snippet(description, own, titles, is_article),
         picture=picture,
         description=description,
         lines=own,

@@ -29,7 +29,7 @@ _ASIDE_NAME = re.compile(
     r"(?:^| )(?:(?:site|page|main|top|side|entry|post|article)[_-]?)?"
     r"(?:sidebar|footer|masthead|byline|author|meta|date|related(?:-\w+)?|comments(?:-area)?"
     r"|admonition|deprecated(?:-removed)?|version(?:added|changed)|field-list"
-    r"|note|warning|hatnote|infobox|outofdate"
+    r"|availability|note|warning|hatnote|infobox|outofdate"
     r"|(?:cookie|gdpr|consent)[\w-]*|(?:site[_-]?|page[_-])header)(?: |$)|^header ",
     re.IGNORECASE,
 )

@@ -44,6 +44,7 @@ def test_a_list_of_links_keeps_its_own_text_but_is_not_suggested(crawled):
     links = "".join(f"<li>{link(word)}</li>" for word in WORDS)
     site = crawled(posts() | {"/list/": page("Contents", f"<p>Pick a vehicle.</p>{links}")})
     assert site.explain("/list/")["Kind"].endswith("because it is made of links to other pages")
+    assert site.explain("/list/")["Snippet"] == ""
     assert site.found("vehicle") == ["/list/"] and site.found("tram") == ["/tram/"]
     assert set(site.suggested()) == set(posts())
 
