@@ -23,6 +23,9 @@ _SECONDS_PER_RANK = 2
 # Some URLs wait this many times as long. Feeds and a wiki's lists are read after each edit.
 _WAITS_OF_CHANGE_LISTS = 24
 _WAITS_OF_MINOR_URLS = 6
+# Each run of fetches also asks for the canary and robots.txt, so one takes along what has had this
+# much of its wait.
+_NEARLY_DUE = 0.95
 _FIRST_RETRY = MINUTE
 _MOST_DOUBLINGS = 20
 # Priority checks get four turns for each one that the others get.
@@ -86,6 +89,7 @@ class Schedule:
         self._queues: dict[WorkKind, list[_QueueItem]] = {work: [] for work in WorkKind}
         self._new_of_shape: Counter[UrlShape] = Counter()
         self._fetched: set[int] = set()
+        self._nearly_due: list[_QueueItem] = []
         for rank, number in enumerate(clicks):
             entry = self._catalogue.by_id[number]
             if entry.wanted:
@@ -94,6 +98,9 @@ class Schedule:
                 self.add_new(entry)
             else:
                 self._add_known(entry, rank, stale.applies_to(entry))
+        if rechecks := self._queues[WorkKind.RECHECK]:
+            for item in self._nearly_due:
+                heapq.heappush(rechecks, item)
 
     def check_soon(self, entry: CatalogueEntry, due: float) -> None:
         """Queues a priority check, unless an earlier one is queued or no link leads there."""
@@ -158,6 +165,8 @@ class Schedule:
             heapq.heappush(
                 self._queues[WorkKind.RECHECK], (bool(entry.failures), -overdue, entry.id)
             )
+        elif overdue >= _NEARLY_DUE:
+            self._nearly_due.append((False, -overdue, entry.id))
 
     def _is_obsolete(self, work: WorkKind, item: _QueueItem) -> bool:
         """A heap cannot drop an item from its middle, so that is passed over when it comes up."""
