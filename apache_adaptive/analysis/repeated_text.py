@@ -46,6 +46,7 @@ class Outline:
     headings: those that could be its title, the likeliest first.
     labels: the keys of its description and pictures.
     openings: the keys that an excerpt of it would have on another page.
+    sole_text: the key of its text, if that is one line.
     """
 
     title: str
@@ -55,6 +56,7 @@ class Outline:
     is_archive: bool
     labels: list[int]
     openings: list[int]
+    sole_text: int | None
 
 
 def outline_of(content: Content) -> Outline:
@@ -69,6 +71,7 @@ def outline_of(content: Content) -> Outline:
         is_archive=content.is_archive,
         labels=labels,
         openings=_openings(content, headings),
+        sole_text=_sole_text(content.lines),
     )
 
 
@@ -116,7 +119,7 @@ class RepeatedText:
         self._keys = keys
         distinct = _without_copies(outlines)
         labels = Counter(key for name in distinct for key in set(outlines[name].labels))
-        self._of_site = _common_keys(distinct, keys, _SHARE_OF_SITE, _FEWEST_OF_SITE)
+        self._of_site = _common_keys(distinct, self._votes, _SHARE_OF_SITE, _FEWEST_OF_SITE)
         self._of_site.update(key for key, count in labels.items() if count >= _FEWEST_SHARING)
         self._of_site.update(key for outline in outlines.values() for key in outline.openings)
         members = defaultdict(list)
@@ -124,7 +127,7 @@ class RepeatedText:
             for part in self._parts_with(name):
                 members[part].append(name)
         self._of_part = {
-            part: _common_keys(names, keys, part.share, _FEWEST_OF_PART)
+            part: _common_keys(names, self._votes, part.share, _FEWEST_OF_PART)
             for part, names in members.items()
             if len(names) >= _FEWEST_OF_PART
         }
@@ -136,6 +139,11 @@ class RepeatedText:
         for part in self._parts_with(name):
             repeated |= keys & self._of_part.get(part, set())
         return repeated
+
+    def _votes(self, name: str) -> set[int]:
+        """Boilerplate comes with other text. A line that is all that its pages say is their own."""
+        sole_text = self._outlines[name].sole_text
+        return {key for key in self._keys(name) if key != sole_text}
 
     def _parts_with(self, name: str) -> Iterator[_Part]:
         language = self._outlines[name].language
@@ -179,6 +187,11 @@ def _title_headings(lines: Sequence[Line]) -> list[str]:
     ]
     headings.sort(key=lambda line: (line.level != 1, line.role is Role.ASIDE))
     return [line.text for line in headings[:_MOST_HEADINGS]]
+
+
+def _sole_text(lines: Sequence[Line]) -> int | None:
+    text = [line for line in lines if line.role in (Role.PARAGRAPH, Role.TEXT)]
+    return line_key(text[0]) if len(text) == 1 else None
 
 
 def _openings(content: Content, headings: list[str]) -> list[int]:

@@ -63,6 +63,12 @@ def test_what_repeats_across_the_site_is_not_found(crawled):
     assert site.explain("/tram/")["Snippet"].startswith(opening("tram"))
 
 
+def test_a_line_that_is_all_that_its_pages_say_is_found_unless_others_have_it_too(crawled):
+    stubs = {f"/{number}": page(f"Room {number}", NOTICE) for number in range(4)}
+    assert len(crawled(stubs).found("mondays")) == 4
+    assert crawled(stubs | posts(NOTICE)).found("mondays") == []
+
+
 def test_each_language_and_folder_has_boilerplate_of_its_own(crawled):
     others = {f"/{n}": page(f"Page {n}", f"<h1>Page {n}</h1><p>Number {n}.</p>") for n in range(30)}
     french = {path: text.replace("lang=en", "lang=fr") for path, text in posts(NOTICE).items()}
