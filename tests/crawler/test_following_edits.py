@@ -142,3 +142,29 @@ def test_what_the_operator_excludes_is_no_loss(site):
     site.configure("pages", exclude=("/1*", "/2*"))
     site.by_hand()
     assert len(site.shown()) == 9 and not site.warnings()
+
+
+def dokuwiki_page(name, robots):
+    head = f"""<meta name=generator content=DokuWiki><meta name=robots content={robots}>
+        <link rel=canonical href={name}><link rel=stylesheet href=/lib/exe/css.php>"""
+    return html(name, links=["/a", "/b"], head=head)
+
+
+def test_dokuwiki_shows_an_edited_page_but_not_a_hidden_one(site):
+    def set_pages(robots, listed):
+        links = "".join(f"<a href={name}>{name}</a>" for name in listed)
+        site.pages = {name: dokuwiki_page(name, robots) for name in ("/", "/a", "/b")}
+        site.pages["/doku.php?do=index"] = f"<div id=index__tree>{links}</div><a href=/b>b</a>"
+
+    set_pages("index,follow", ["/", "/a", "/b"])
+    assert site.serve(10).shown() == {"/", "/a", "/b"}
+    set_pages("noindex,nofollow", ["/", "/a"])
+    assert site.serve(1.1 * HOUR, tick=20).shown() == {"/", "/a"}
+
+
+def test_a_protected_post_on_the_home_page_does_not_close_wordpress(site):
+    form = "<form class=post-password-form><input type=password></form>"
+    start = "<meta name=generator content=WordPress><title>A blog</title>"
+    site.link_from_home("/open").pages["/locked"] = f"{start}<body class=single>{form}"
+    site.pages["/"] = f"{start}<body class=blog>{form}<a href=/open>a</a><a href=/locked>b</a>"
+    assert site.serve(10).shown() == {"/", "/open"}
