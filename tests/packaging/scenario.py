@@ -111,14 +111,15 @@ def make_sites():
         (folder.parent / "index.html").write_text(f"<title>Home of {topic}</title>{links}")
         for n in range(6):
             (folder / f"{n}.html").write_text(f"<title>{topic} {n}</title><p>A page on {topic}.")
+    Path("/var/www/art/sitemap.xml").write_text("http://www.example.edu/art/4.html?id=1")
     Path("/var/www/sea/front.cgi").write_text(FRONT_CONTROLLER)
     Path("/etc/apache2/sites-available/ours.conf").write_text(VHOSTS)
     for days, name in ((1, "www.log.1"), (2, "www.log.2.gz")):
         stamp = time.strftime("%d/%b/%Y:%H:%M:%S +0000", time.gmtime(time.time() - days * 86_400))
         lines = "".join(
-            f'192.0.2.{client} - - [{stamp}] "GET /art/{n}.html HTTP/1.1" 200 9 "-" "{FIREFOX}"\n'
+            f'192.0.2.{client} - - [{stamp}] "GET /art/{page} HTTP/1.1" 200 9 "-" "{FIREFOX}"\n'
             for client in range(20)
-            for n in (4, 5)
+            for page in ("4.html?id=1&invite=2", "5.html")
         ).encode()
         Path("/var/log/apache2", name).write_bytes(gzip.compress(lines) if days > 1 else lines)
     sh("chmod +x /var/www/sea/front.cgi && chmod 640 /var/log/apache2/*")
@@ -173,7 +174,9 @@ def first_boot():
     assert "has its own /adaptive" in sh("apache-adaptive setup --yes 2>&1", check=False)
     taken.rmdir()
 
-    assert "Ready: https://secure.example.edu/adaptive/" in sh("apache-adaptive setup --yes")
+    said = sh("apache-adaptive setup --yes")
+    assert "Ready: https://secure.example.edu/adaptive/" in said and "named by ?id=" in said
+    assert '"/art/4.html?id=1"' in sh("apache-adaptive sessions --site www.example.edu | sed -n 1p")
     assert int(sessions("www.example.edu")) >= 40
     check_loop(0)
     assert "Secure" in sh("curl -sSk -D- --connect-to ::127.0.0.1: https://secure.example.edu/")
