@@ -4,8 +4,6 @@ import pytest
 
 from apache_adaptive.pages import pdf
 
-pytestmark = pytest.mark.slow
-
 
 def document(*streams, title="Annual report"):
     """A PDF with one page for each content stream."""
@@ -41,6 +39,7 @@ def test_a_pdf_is_found_by_its_text(crawled):
     assert site.explain("/report.pdf")["Snippet"].startswith("We opened the new library")
 
 
+@pytest.mark.slow
 def test_what_comes_before_the_time_limit_is_kept(monkeypatch):
     monkeypatch.setattr(pdf, "_MOST_SECONDS", 4)
     slow_pages = [text("Slow") + b"q Q\n" * 50_000] * 300
@@ -48,6 +47,7 @@ def test_what_comes_before_the_time_limit_is_kept(monkeypatch):
     assert found.startswith("Before") and "After" not in found
 
 
+@pytest.mark.slow
 def test_a_page_that_unpacks_to_more_than_the_memory_limit_ends_the_reading():
     _, found = pdf.read_pdf(document(text("Before"), b" " * (520 << 20) + text("Within")))
     assert found.split() == ["Before"]
