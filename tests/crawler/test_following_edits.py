@@ -8,6 +8,8 @@ from apache_adaptive.store import event_kinds
 from tests.crawler.simulated_site import HOUR
 from tests.rig import html
 
+pytestmark = pytest.mark.slow
+
 ORIGIN = "http://site.example"
 LISTS = {
     "sitemap": "<urlset>{}</urlset>|<url><loc>\n {url} </loc><lastmod>{stamp}</lastmod></url>",
