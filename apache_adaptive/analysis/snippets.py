@@ -37,8 +37,9 @@ def choose_snippet(
     if description and _says_something(description, repeats):
         return description
     start = lines[:_LINES_TRIED]
-    # All but a listing's prose is about its links.
-    for roles, shortest in _CHOICES if is_article else _CHOICES[:1]:
+    if not is_article:  # All else in a listing is about its links.
+        start = [line for line in start if _is_prose(line)]
+    for roles, shortest in _CHOICES:
         texts = (line.text for line in start if line.role in roles and len(line.text) >= shortest)
         useful = (text for text in texts if _says_something(text, repeats))
         if snippet := _joined(_without_title(text, repeats) for text in useful):
@@ -56,6 +57,11 @@ def _joined(texts: Iterable[str]) -> str:
         if len(joined) >= SNIPPET_LENGTH // 2:
             break
     return shorten(joined, SNIPPET_LENGTH)
+
+
+def _is_prose(line: Line) -> bool:
+    is_sentence = len(line.text) >= _SHORTEST_PROSE or line.text[-1] in ".!?。"
+    return line.role is Role.PARAGRAPH and is_sentence
 
 
 def _without_title(text: str, titles: Collection[str]) -> str:

@@ -42,9 +42,11 @@ def test_an_archive_comes_after_the_articles_and_only_if_asked_for_by_name(crawl
 
 def test_a_list_of_links_keeps_its_own_text_but_is_not_suggested(crawled):
     links = "".join(f"<li>{link(word)}</li>" for word in WORDS)
-    site = crawled(posts() | {"/list/": page("Contents", f"<p>Pick a vehicle.</p>{links}")})
+    site = crawled(
+        posts() | {"/list/": page("Contents", f"<p>Pick a vehicle.</p><p>Table</p>{links}")}
+    )
     assert site.explain("/list/")["Kind"].endswith("because it is made of links to other pages")
-    assert site.explain("/list/")["Snippet"] == ""
+    assert site.explain("/list/")["Snippet"] == "Pick a vehicle."
     assert site.found("vehicle") == ["/list/"] and site.found("tram") == ["/tram/"]
     assert set(site.suggested()) == set(posts())
 
