@@ -92,6 +92,9 @@ def reload_by(command):
     children = sh(f"pgrep -P {parent} -x apache2").split()
     sh(command)
     eventually(lambda: not any(Path("/proc", pid).exists() for pid in children))
+    # On a busy machine, a request can time out while the new daemons start.
+    for target in ("fragment", "search"):
+        eventually(lambda url=f"http://www.example.edu/adaptive/{target}": "adaptive-" in get(url))
 
 
 def apache_files():
