@@ -63,11 +63,10 @@ class FollowUps:
     def _of_stamps(self, before: CatalogueEntry, entry: CatalogueEntry, is_priority: bool) -> None:
         old, new = before.stamps_by_link(), entry.stamps_by_link()
         changed = [link for link, stamp in new.items() if stamp != old.get(link, 0)]
-        # Some sitemaps give the present time as every page's last change.
-        is_believable = len(changed) < len(new)
-        if changed and is_believable:
+        # Some sitemaps give the present time as the last change of most pages, or of all.
+        if 0 < len(changed) < len(new):
             self._sweeps.note_real_edit()
-        if is_believable or is_priority:
+        if is_priority or 2 * len(changed) <= len(new):
             # Even those that this run has fetched, as that may have been just before the change.
             fetched = (each for each in self._catalogue.numbered(changed) if each.checked)
             self._queue(fetched)

@@ -170,3 +170,14 @@ def test_a_protected_post_on_the_home_page_does_not_close_wordpress(site):
     site.link_from_home("/open").pages["/locked"] = f"{start}<body class=single>{form}"
     site.pages["/"] = f"{start}<body class=blog>{form}<a href=/open>a</a><a href=/locked>b</a>"
     assert site.serve(10).shown() == {"/", "/open"}
+
+
+def test_a_sitemap_that_redates_most_pages_at_every_fetch_costs_no_more_requests(site):
+    """A CMS's archives are due only every six hours, and the sitemap every hour."""
+    paths = numbered(10)
+    archive = "<meta name=generator content=WordPress><body class=archive>"
+    site.link_from_home(*paths).pages |= dict.fromkeys(paths, archive)
+    site.others = lambda _: listing("sitemap", dict.fromkeys(paths, site.elapsed) | {"/0": 1})
+    site.serve(100).fetches.clear()
+    site.serve(2.5 * HOUR, tick=60)
+    assert fetched(site).count("/sitemap.xml") == 2 and "/5" not in fetched(site)
