@@ -23,7 +23,9 @@ def upgraded(rig):
     if rig.runtime.account:
         subprocess.run(["chown", "-R", ":".join(rig.runtime.account), rig.state], check=True)
     rig.expected = json.loads((rig.folder / "expected.json").read_text())
-    rig.expected["found"].sort()
+    # A title that is the query now counts for more. The others keep their order.
+    rig.expected["found"].remove("/law/")
+    rig.expected["found"].insert(0, "/law/")
     rig.cli = clock_moved(rig.cli, round(rig.expected["made"] + 3600 - time.time()))
     rig.settings["sites"][SITE]["origin"] = f"http://{SITE}"
     rig.write(sections()).configure()
@@ -31,8 +33,7 @@ def upgraded(rig):
 
 
 def found(rig):
-    """Their order is this release's."""
-    return sorted(result["url"] for result in rig.cli.json("search", "law")["results"])
+    return [result["url"] for result in rig.cli.json("search", "law")["results"]]
 
 
 def test_everything_reads_as_before_with_no_run_in_between(upgraded):
