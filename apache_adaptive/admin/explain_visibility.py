@@ -34,7 +34,7 @@ def explain_page(settings: Settings, site: Site, url: str) -> Iterator[str]:
     if not_a_page is NotAPage.EXCLUDED:
         yield f"{name} is not shown: pages.exclude matches it."
         return
-    if not_a_page is NotAPage.BACK_OFFICE or _is_a_tool(visibility, url):
+    if not_a_page is NotAPage.BACK_OFFICE or _is_a_tool(visibility, url, name):
         yield f"{url} is not shown: its URL is that of an editor, a login or another tool."
         yield "Kind: utility"
         return
@@ -62,10 +62,10 @@ def page_named(settings: Settings, site: Site, url: str) -> str:
     return name
 
 
-def _is_a_tool(visibility: Visibility, url: str) -> bool:
+def _is_a_tool(visibility: Visibility, url: str, name: str) -> bool:
     if visibility.rules.is_back_office(url):
         return True
-    if visibility.snapshot is None or visibility.shows(visibility.rules.name_of_text(url) or ""):
+    if visibility.snapshot is None or visibility.shows(name):
         return False
     in_use = (cms for cms in CMSS if cms.name in visibility.snapshot.manifest.cmss)
     return any(matches(cms.tool_urls, unquote(url)) for cms in in_use)

@@ -75,9 +75,8 @@ def outline_of(content: Content) -> Outline:
     )
 
 
-def keys_of(content: Content) -> set[int]:
+def keys_of(content: Content, outline: Outline) -> set[int]:
     """All that `RepeatedText` could find of this page."""
-    outline = outline_of(content)
     keys = {*map(line_key, content.lines), *outline.labels}
     return keys.union(key for _, key in excerpt_keys(content.lines, outline.openings))
 

@@ -48,9 +48,9 @@ class StoredContent:
         if self._value("content", "contents", page) == packed:
             return False
         self.remove(page)
-        outline, keys = json.dumps(asdict(outline_of(content))), array("q", keys_of(content))
+        outline = outline_of(content)
         self._connection.execute("INSERT INTO contents VALUES (?, ?)", (page, packed))
-        row = (page, outline, facts, keys)
+        row = (page, json.dumps(asdict(outline)), facts, array("q", keys_of(content, outline)))
         self._connection.execute("INSERT INTO outlines VALUES (?, ?, ?, ?)", row)
         return True
 

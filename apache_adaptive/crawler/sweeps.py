@@ -22,24 +22,24 @@ class Sweeps:
         self.due = math.inf
         self._recheck = recheck
         self._in_vain = 0
-        self._interval: float = _LEAST_INTERVAL
         self._asked_for = 0.0
 
     def ask_for(self, earliest: float) -> None:
         if earliest > self._asked_for + self._recheck:  # Spam would not have paused.
             self.note_real_edit()
         self._asked_for = earliest
-        self.due = min(self.due, max(earliest, self.started + self._interval))
+        self.due = min(self.due, max(earliest, self.started + self._interval()))
 
     def note_real_edit(self) -> None:
         self._in_vain = 0
-        self._interval = _LEAST_INTERVAL
 
     def start_if_due(self, now: float) -> bool:
         if now < self.due:
             return False
         self.started, self.due = now, math.inf
         self._in_vain += 1
-        if self._in_vain > _FREE_SWEEPS:
-            self._interval = min(_BACKOFF * self._interval, max(self._recheck, _LEAST_INTERVAL))
         return True
+
+    def _interval(self) -> float:
+        backed_off = _LEAST_INTERVAL * _BACKOFF ** max(0, self._in_vain - _FREE_SWEEPS)
+        return min(backed_off, max(self._recheck, _LEAST_INTERVAL))

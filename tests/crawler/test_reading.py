@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis.strategies import lists, sampled_from
 
-from apache_adaptive.analysis.repeated_text import keys_of
+from apache_adaptive.analysis.repeated_text import keys_of, outline_of
 from apache_adaptive.analysis.summary import summarise
 from apache_adaptive.crawler.robots_txt import RobotsTxt
 from apache_adaptive.pages.decoding import decode
@@ -121,4 +121,5 @@ def test_any_markup_gives_tidy_lines_and_a_summary(pieces):
     for line in content.lines:
         assert line.text == " ".join(line.text.split()) != ""
         assert 0 <= line.leading_link <= len(line.text)
-    assert summarise(content, "Title", keys_of(content), is_home=False).lines == []
+    keys = keys_of(content, outline_of(content))
+    assert summarise(content, "Title", keys, is_home=False).lines == []
