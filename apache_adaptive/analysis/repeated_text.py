@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from ..pages.content import Content, Line, Role
 
-# A line is boilerplate if it is on this share of the pages of the site; or, on those pages
-# alone, of a language or a folder. A folder's pages have more in common, so it takes more.
+# A line is boilerplate if it is on this share of the site's pages. One that is as common within a
+# language or a folder is boilerplate only there. A folder's pages have more in common anyway.
 _SHARE_OF_SITE = 0.4
 _FEWEST_OF_SITE = 3
 _SHARE_OF_FOLDER = 0.7

@@ -23,8 +23,8 @@ _SECONDS_PER_RANK = 2
 # Some URLs wait this many times as long. Feeds and a wiki's lists are read after each edit.
 _WAITS_OF_CHANGE_LISTS = 24
 _WAITS_OF_MINOR_URLS = 6
-# Each run of fetches also asks for the canary and robots.txt, so one takes along what has had this
-# much of its wait.
+# Each run of fetches also costs a request for the canary and one for robots.txt. So once any
+# recheck is due, so are those that have waited this share of their interval.
 _NEARLY_DUE = 0.95
 _FIRST_RETRY = MINUTE
 _MOST_DOUBLINGS = 20

@@ -1,4 +1,4 @@
-"""What each CMS does differently. It is all data: no other module names one."""
+"""What each CMS does differently. It is all data, so no code branches on which one it is."""
 
 import re
 from collections.abc import Iterable

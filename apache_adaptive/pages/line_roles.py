@@ -47,12 +47,17 @@ _MOST_LINKED_IN_PROSE = 0.5
 _LONGEST_MENU_ITEM = 150
 
 
-def read_lines(root: Element, title: str, is_internal: Callable[[str], bool]) -> Iterator[Line]:
-    """This removes parts of the tree. `is_internal` tells a link to another page of the site."""
+def read_lines(
+    root: Element, title: str, leads_to_another: Callable[[str], bool]
+) -> Iterator[Line]:
+    """This removes parts of the tree.
+
+    `leads_to_another` says whether an href is that of another page of the site.
+    """
     etree.strip_elements(root, *_NEVER_TEXT.split(), with_tail=False)
     for element in root.xpath(_NAVIGATION):
         element.clear(keep_tail=True)
-    reader = BlockReader(root, is_internal)
+    reader = BlockReader(root, leads_to_another)
     blocks = reader.blocks
     parts = _smaller_than_the_page(reader)
     linked_before = [0, *accumulate(block.linked > 0 for block in blocks)]

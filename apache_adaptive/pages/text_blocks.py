@@ -47,10 +47,10 @@ class Span(NamedTuple):
 class BlockReader:
     """`spans` has each container that holds any text, after those inside it."""
 
-    def __init__(self, root: Element, is_internal: Callable[[str], bool]) -> None:
+    def __init__(self, root: Element, leads_to_another: Callable[[str], bool]) -> None:
         self.blocks: list[Block] = []
         self.spans: list[Span] = []
-        self._is_internal = is_internal
+        self._leads_to_another = leads_to_another
         self._characters = 0
         self._starts: list[int] = []
         self._open_links: list[bool] = []  # For each, whether it is internal.
@@ -88,7 +88,7 @@ class BlockReader:
                 self._level = _LEVELS[tag]
         elif tag == "a":
             if (href := element.get("href")) is not None:
-                self._open_links.append(self._is_internal(href))
+                self._open_links.append(self._leads_to_another(href))
             self._anchor = element.get("name") or self._anchor
         self._anchor = element.get("id") or self._anchor
 
