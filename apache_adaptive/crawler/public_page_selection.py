@@ -24,7 +24,11 @@ def list_public(catalogue: Catalogue, clicks: Mapping[int, int], rules: PageRule
         return PublicPages()
     opened = _open_pages(catalogue.numbered(nearest_first(clicks)))
     showable = {name: entry for name, entry in opened.items() if rules.may_show(name)}
-    versions = {name: _version(catalogue, entry) for name, entry in showable.items()}
+    versions, dates = {}, {}
+    for name, entry in showable.items():
+        facts = catalogue.contents.facts(entry.id)
+        versions[name] = Version(facts.language or language_in_url(name)[0], facts.translations)
+        dates[name] = facts.date
     originals = _originals(catalogue, opened, versions)
     entries = [entry for name, entry in showable.items() if name not in originals]
     position = {entry.name: at for at, entry in enumerate(entries)}
@@ -37,6 +41,8 @@ def list_public(catalogue: Catalogue, clicks: Mapping[int, int], rules: PageRule
         confirmed=np.array([entry.confirmed for entry in entries], np.float64),
         kinds=np.array([KIND_OF[entry.evidence] for entry in entries], np.int8),
         languages=[versions[name].language for name in position],
+        dates=[dates[name] for name in position],
+        pictures=[catalogue.contents.picture(entry.id) for entry in entries],
         translation_sets=np.array(
             [showable[translations.get(name, name)].id for name in position], np.int64
         ),
@@ -60,11 +66,6 @@ def _open_pages(reached: Sequence[CatalogueEntry]) -> dict[str, CatalogueEntry]:
         for entry in reached
         if entry.state is PageState.OPEN and (not entry.may_be_hidden or entry.id in listed_by_cms)
     }
-
-
-def _version(catalogue: Catalogue, entry: CatalogueEntry) -> Version:
-    facts = catalogue.contents.facts(entry.id)
-    return Version(facts.language or language_in_url(entry.name)[0], facts.translations)
 
 
 def _originals(

@@ -23,11 +23,16 @@ _CACHED_VISITS = 4096
 
 
 class Suggestion(NamedTuple):
-    """`reason` is the sentence that the visitor reads, and `kind` says which one it is."""
+    """`reason` is the sentence that the visitor reads, and `kind` says which one it is.
+
+    `date` is YYYY-MM-DD and `picture` a URL on the site. Either may be empty.
+    """
 
     path: str
     title: str
     snippet: str
+    date: str
+    picture: str
     reason: str
     kind: Reason
     score: float
@@ -35,7 +40,9 @@ class Suggestion(NamedTuple):
 
 class _PageText(NamedTuple):
     title: str
-    snippet: str
+    snippet: str = ""
+    date: str = ""
+    picture: str = ""
 
 
 class Recommender:
@@ -112,9 +119,8 @@ class Recommender:
         phrase = self._phrases[kind]
         if kind is Reason.TOGETHER and is_only_page:
             phrase = self._words.reason_together_page
-        title, snippet = self._texts[page]
         reason = phrase.replace("{page}", current_title)
-        return Suggestion(self.snapshot.names[page], title, snippet, reason, kind, score)
+        return Suggestion(self.snapshot.names[page], *self._texts[page], reason, kind, score)
 
 
 def _shown_and_suggestible(snapshot: UsageSnapshot, visibility: Visibility) -> tuple[Flags, Flags]:
@@ -132,4 +138,9 @@ def _shown_and_suggestible(snapshot: UsageSnapshot, visibility: Visibility) -> t
 def _text_of(snapshot: UsageSnapshot, visibility: Visibility, page: int) -> _PageText:
     """A page that may not be shown has only its name."""
     name = snapshot.names[page]
-    return _PageText(visibility.title_of(name) or name, visibility.snippet_of(name))
+    if not visibility.shows(name):
+        return _PageText(name)
+    pages, at = visibility.pages, visibility.pages.position[name]
+    return _PageText(
+        pages.titles[at] or name, pages.snippets[at], pages.dates[at], pages.pictures[at]
+    )

@@ -17,6 +17,7 @@ class PublicPages:
     ids: each page's row in the text index.
     confirmed: when a fetch last found each page open, in seconds since 1970.
     kinds: each one's Kind. languages: codes such as `pt`, or empty.
+    dates: as YYYY-MM-DD, or empty. pictures: URLs on the site, or empty.
     translation_sets: a number that a page shares with its translations.
 
     `originals` is no column. For the name of each copy, it has that of the listed page.
@@ -29,6 +30,8 @@ class PublicPages:
     confirmed: Floats = field(default_factory=lambda: np.zeros(0))
     kinds: Ints = field(default_factory=lambda: np.zeros(0, np.int8))
     languages: Sequence[str] = ()
+    dates: Sequence[str] = ()
+    pictures: Sequence[str] = ()
     translation_sets: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     originals: Mapping[str, str] = field(default_factory=dict)
 
@@ -58,6 +61,8 @@ class PublicPages:
             confirmed=self.confirmed[list(positions)],
             kinds=self.kinds[list(positions)],
             languages=[self.languages[at] for at in positions],
+            dates=[self.dates[at] for at in positions],
+            pictures=[self.pictures[at] for at in positions],
             translation_sets=self.translation_sets[list(positions)],
             originals=self.originals,
         )

@@ -110,6 +110,8 @@ def read_site_snapshot(folder: Path) -> SiteSnapshot:
             confirmed=arrays["confirmed"],
             kinds=arrays["kinds"],
             languages=PackedStrings(arrays["language_bounds"], arrays["languages"]),
+            dates=PackedStrings(arrays["date_bounds"], arrays["dates"]),
+            pictures=PackedStrings(arrays["picture_bounds"], arrays["pictures"]),
             translation_sets=arrays["translation_sets"],
             originals=json.loads(arrays["originals"].tobytes()),
         )
@@ -130,4 +132,6 @@ def _write_pages(file: Path, pages: PublicPages, links: Links) -> None:
     arrays["title_bounds"], arrays["titles"] = packed(pages.titles)
     arrays["snippet_bounds"], arrays["snippets"] = packed(pages.snippets)
     arrays["language_bounds"], arrays["languages"] = packed(pages.languages)
+    arrays["date_bounds"], arrays["dates"] = packed(pages.dates)
+    arrays["picture_bounds"], arrays["pictures"] = packed(pages.pictures)
     np.savez(file, **arrays)  # The archive's checksums reveal damage when it is read.

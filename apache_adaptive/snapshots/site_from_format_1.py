@@ -46,6 +46,8 @@ def _read(folder: Path, made: float, excluded: list[str], problem: str | None) -
             confirmed=np.full(len(numbers), made),
             kinds=np.full(len(numbers), Kind.ARTICLE, np.int8),
             languages=[""] * len(numbers),
+            dates=[""] * len(numbers),
+            pictures=[""] * len(numbers),
             translation_sets=arrays["ids"],
         )
     is_closed = text["findings"]["closed"]

@@ -14,7 +14,7 @@ from ..pages.url_normalisation import LearnedParameters
 from ..system.clock import Moment
 from .storage import MANIFEST_FILE, SnapshotStorage, reading
 
-FORMAT = 3
+FORMAT = 4
 
 _KEPT = 2
 

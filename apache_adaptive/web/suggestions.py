@@ -155,7 +155,14 @@ def _fragment_body(theme: Theme, pages: tuple[Suggestion, ...], personalised: bo
 @lru_cache(_CACHED_BODIES)
 def _json_body(pages: tuple[Suggestion, ...], personalised: bool) -> str:
     listed = [
-        {"path": path, "title": title, "snippet": snippet, "reason": reason}
-        for path, title, snippet, reason, _, _ in pages
+        {
+            "path": path,
+            "title": title,
+            "snippet": snippet,
+            "date": date,
+            "picture": picture,
+            "reason": reason,
+        }
+        for path, title, snippet, date, picture, reason, _, _ in pages
     ]
     return json.dumps({"personalised": personalised, "pages": listed})

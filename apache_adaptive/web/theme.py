@@ -60,13 +60,17 @@ class Theme:
     def entries(self, name: str, pages: Iterable[Suggestion]) -> Markup:
         """Each page through the template `name`."""
         rendered = [
-            self._cached_entry(name, path, title, snippet, reason)
-            for path, title, snippet, reason, _, _ in pages
+            self._cached_entry(name, path, title, snippet, date, picture, reason)
+            for path, title, snippet, date, picture, reason, _, _ in pages
         ]
         return Markup("\n".join(rendered))
 
-    def _render_entry(self, name: str, path: str, title: str, snippet: str, reason: str) -> str:
-        return self.render(name, path=path, title=title, snippet=snippet, reason=reason)
+    def _render_entry(
+        self, name: str, path: str, title: str, snippet: str, date: str, picture: str, reason: str
+    ) -> str:
+        return self.render(
+            name, path=path, title=title, snippet=snippet, date=date, picture=picture, reason=reason
+        )
 
     def render(self, name: str, **values: object) -> str:
         values |= self._shared
