@@ -12,6 +12,8 @@ Sparse: TypeAlias = Any  # scipy.sparse.csr_matrix, which ships no type informat
 
 # The least that a divisor may be, where it would otherwise be zero.
 TINY = 1e-12
+# Bounds the memory that `largest_in_rows` takes.
+_ENTRIES_AT_ONCE = 1 << 20
 
 
 def sparse_matrix(*arguments: Any, **options: Any) -> Sparse:
@@ -56,3 +58,23 @@ def largest(values: Floats, count: int) -> Ints:
         return np.argsort(-values, kind="stable")[:count]
     best = np.argpartition(-values, count)[:count]
     return best[np.argsort(-values[best], kind="stable")]
+
+
+def largest_in_rows(matrix: Sparse, count: int) -> Sparse:
+    """A copy in which each row has only its `count` entries that are furthest from 0."""
+    starts = matrix.indptr[:-1]
+    lengths = np.diff(matrix.indptr)
+    is_long = lengths > count
+    kept = np.repeat(~is_long, lengths)
+    # A loop over rows would be slow, so those of about one length are padded and cut together.
+    length_bits = np.log2(np.maximum(lengths, 1)).astype(np.int64) + 1
+    for bits in np.unique(length_bits[is_long]):
+        alike = np.flatnonzero(is_long & (length_bits == bits))
+        offsets = np.arange(1 << bits)
+        for rows in np.array_split(alike, 1 + len(alike) * len(offsets) // _ENTRIES_AT_ONCE):
+            values = matrix.data.take(starts[rows, None] + offsets, mode="clip")
+            costs = -np.abs(values, dtype=np.float32)
+            costs[offsets >= lengths[rows, None]] = np.inf
+            kept[starts[rows, None] + np.argpartition(costs, count, axis=1)[:, :count]] = True
+    bounds = bounds_of(np.minimum(lengths, count))
+    return sparse_matrix((matrix.data[kept], matrix.indices[kept], bounds), matrix.shape)

@@ -10,7 +10,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Sparse, bounds_of, column_sums, largest, row_sums, sparse_matrix
+from ..arrays import (
+    Floats,
+    Sparse,
+    bounds_of,
+    column_sums,
+    largest,
+    largest_in_rows,
+    row_sums,
+    sparse_matrix,
+)
 
 if TYPE_CHECKING:
     from .model_inputs import ModelInputs
@@ -120,25 +129,6 @@ def recent_popularity(inputs: "ModelInputs") -> Floats:
 def _top_shares(counts: Sparse, smoothing: float = _SMOOTHING, length: int = _ROW_LENGTH) -> Sparse:
     """Each row's largest entries, as shares of the whole row. Signs are kept, but do not count."""
     totals = row_sums(abs(counts)) + smoothing
-    kept = _largest_in_rows(counts, length)
-    lengths = np.minimum(np.diff(counts.indptr), length)
-    shares = counts.data[kept] / np.repeat(totals, lengths)
-    return sparse_matrix((shares, counts.indices[kept], bounds_of(lengths)), counts.shape)
-
-
-def _largest_in_rows(matrix: Sparse, count: int) -> Flags:
-    """For each entry, whether it is among the `count` of its row that are furthest from 0."""
-    starts = matrix.indptr[:-1]
-    lengths = np.diff(matrix.indptr)
-    is_long = lengths > count
-    kept = np.repeat(~is_long, lengths)
-    # A loop over rows would be slow, so those of about one length are padded and cut together.
-    length_bits = np.log2(np.maximum(lengths, 1)).astype(np.int64) + 1
-    for bits in np.unique(length_bits[is_long]):
-        rows = np.flatnonzero(is_long & (length_bits == bits))
-        offsets = np.arange(1 << bits)
-        values = matrix.data.take(starts[rows, None] + offsets, mode="clip")
-        costs = -np.abs(values, dtype=np.float32)
-        costs[offsets >= lengths[rows, None]] = np.inf
-        kept[starts[rows, None] + np.argpartition(costs, count, axis=1)[:, :count]] = True
+    kept = largest_in_rows(counts, length)
+    kept.data = kept.data / np.repeat(totals, np.diff(kept.indptr))
     return kept
