@@ -1,7 +1,7 @@
-"""Finding the pages that are translations of each other."""
+"""The pages' languages, and which pages are translations of each other."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -32,6 +32,23 @@ def language_in_url(name: str) -> tuple[str, str]:
     if not found:
         return "", name
     return found[found.lastindex or 0].lower(), name[: found.start()] + name[found.end() :]
+
+
+def fill_in_languages(pages: Mapping[str, Version]) -> list[str]:
+    """Each one's language. A page that gives none is in the site's usual one, if there is one.
+
+    That is the commonest among the pages whose URL does not mark them as a translation.
+    """
+    languages = [page.language for page in pages.values()]
+    if all(languages):
+        return languages
+    unmarked = Counter(
+        page.language
+        for name, page in pages.items()
+        if page.language and not language_in_url(name)[0]
+    )
+    usual = max(unmarked, key=unmarked.__getitem__, default="")
+    return [language or usual for language in languages]
 
 
 def find_translations(pages: Mapping[str, Version]) -> dict[str, str]:

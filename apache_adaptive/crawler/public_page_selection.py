@@ -1,12 +1,14 @@
 """From the catalogue to the public pages: those that anyone can both find and open."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 
-from ..analysis.copies import Candidate, find_copies
+from ..analysis.copies import Candidate, Fingerprint, find_copies
 from ..analysis.kinds import KIND_OF
-from ..analysis.translations import Version, find_translations, language_in_url
+from ..analysis.translations import Version, fill_in_languages, find_translations, language_in_url
 from ..arrays import bounds_of
 from ..pages.cms import HTML_LISTS
 from ..pages.url_normalisation import PageRules
@@ -18,35 +20,49 @@ from .link_reachability import home_is_open, nearest_first
 from .list_names import form_of
 
 
+class _Traits(NamedTuple):
+    """What is needed of a page's stored content."""
+
+    version: Version
+    fingerprint: Fingerprint | None
+    date: str
+    categories: str
+    next_page: str
+    digest: int
+
+
 def list_public(catalogue: Catalogue, clicks: Mapping[int, int], rules: PageRules) -> PublicPages:
     """`clicks` holds the entries that are in reach."""
     if not catalogue.may_fetch or not home_is_open(catalogue):
         return PublicPages()
     opened = _open_pages(catalogue.numbered(nearest_first(clicks)))
     showable = {name: entry for name, entry in opened.items() if rules.may_show(name)}
-    versions, dates = {}, {}
-    for name, entry in showable.items():
-        facts = catalogue.contents.facts(entry.id)
-        versions[name] = Version(facts.language or language_in_url(name)[0], facts.translations)
-        dates[name] = facts.date
-    originals = _originals(catalogue, opened, versions)
+    traits = {name: _traits(catalogue, entry) for name, entry in showable.items()}
+    originals = _originals(opened, traits)
     entries = [entry for name, entry in showable.items() if name not in originals]
-    position = {entry.name: at for at, entry in enumerate(entries)}
-    translations = find_translations({name: versions[name] for name in position})
+    listed = {entry.name: traits[entry.name] for entry in entries}
+    versions = {name: page.version for name, page in listed.items()}
+    translations = find_translations(versions)
+    following = (originals.get(page.next_page, page.next_page) for page in listed.values())
     return PublicPages(
-        names=list(position),
+        names=list(listed),
+        ids=[entry.id for entry in entries],
         titles=[entry.title for entry in entries],
         snippets=[entry.snippet for entry in entries],
-        ids=[entry.id for entry in entries],
+        languages=fill_in_languages(versions),
+        dates=[page.date for page in listed.values()],
+        pictures=[catalogue.contents.picture(entry.id) for entry in entries],
+        categories=[page.categories for page in listed.values()],
         confirmed=np.array([entry.confirmed for entry in entries], np.float64),
         kinds=np.array([KIND_OF[entry.evidence] for entry in entries], np.int8),
-        languages=[versions[name].language for name in position],
-        dates=[dates[name] for name in position],
-        pictures=[catalogue.contents.picture(entry.id) for entry in entries],
         translation_sets=np.array(
-            [showable[translations.get(name, name)].id for name in position], np.int64
+            [showable[translations.get(name, name)].id for name in listed], np.int64
         ),
-        originals={copy: name for copy, name in originals.items() if name in position},
+        next_ids=np.array(
+            [opened[name].id if name in listed else 0 for name in following], np.int64
+        ),
+        digests=np.array([page.digest for page in listed.values()], np.int64),
+        originals={copy: name for copy, name in originals.items() if name in listed},
     )
 
 
@@ -68,19 +84,31 @@ def _open_pages(reached: Sequence[CatalogueEntry]) -> dict[str, CatalogueEntry]:
     }
 
 
+def _traits(catalogue: Catalogue, entry: CatalogueEntry) -> _Traits:
+    facts = catalogue.contents.facts(entry.id)
+    fingerprint = catalogue.contents.fingerprint(entry.id)
+    language = facts.language or language_in_url(entry.name)[0]
+    categories = "\n".join(filter(None, [*facts.categories, facts.chapter]))
+    # The sketch may miss a few changed words, which leave the page about the same thing.
+    sketch = fingerprint.sketch if fingerprint else b""
+    digest = crc32(f"{entry.title}\n{language}\n{categories}".encode() + sketch)
+    version = Version(language, facts.translations)
+    return _Traits(version, fingerprint, facts.date, categories, facts.next_page, digest)
+
+
 def _originals(
-    catalogue: Catalogue, opened: Mapping[str, CatalogueEntry], versions: Mapping[str, Version]
+    opened: Mapping[str, CatalogueEntry], traits: Mapping[str, _Traits]
 ) -> dict[str, str]:
     """For the name of each copy, that of the page which stands for it."""
     declared = {
         name: entry.canonical or ""
         for name, entry in opened.items()
-        if name in versions and _has_canonical_elsewhere(entry, opened)
+        if name in traits and _has_canonical_elsewhere(entry, opened)
     }
     candidates = {
-        name: Candidate(fingerprint, version.language)
-        for name, version in versions.items()
-        if name not in declared and (fingerprint := catalogue.contents.fingerprint(opened[name].id))
+        name: Candidate(page.fingerprint, page.version.language)
+        for name, page in traits.items()
+        if name not in declared and page.fingerprint
     }
     alike = find_copies(candidates)
     return {copy: alike.get(name, name) for copy, name in declared.items()} | alike

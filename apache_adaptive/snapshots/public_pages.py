@@ -3,11 +3,20 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ..analysis.kinds import Kind
 from ..arrays import Flags, Floats, Ints
+
+# The columns of PublicPages, other than `names` and `ids`.
+TEXT_COLUMNS = ("titles", "snippets", "languages", "dates", "pictures", "categories")
+NUMBER_COLUMNS = ("confirmed", "kinds", "translation_sets", "next_ids", "digests")
+
+
+def _empty() -> Any:
+    return np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -18,21 +27,27 @@ class PublicPages:
     confirmed: when a fetch last found each page open, in seconds since 1970.
     kinds: each one's Kind. languages: codes such as `pt`, or empty.
     dates: as YYYY-MM-DD, or empty. pictures: URLs on the site, or empty.
+    categories: one a line. In a manual, the chapter is one.
     translation_sets: a number that a page shares with its translations.
+    next_ids: the id of the page that it names as the next, or 0.
+    digests: a number that changes with what the page is about.
 
     `originals` is no column. For the name of each copy, it has that of the listed page.
     """
 
     names: Sequence[str] = ()
+    ids: Sequence[int] = ()
     titles: Sequence[str] = ()
     snippets: Sequence[str] = ()
-    ids: Sequence[int] = ()
-    confirmed: Floats = field(default_factory=lambda: np.zeros(0))
-    kinds: Ints = field(default_factory=lambda: np.zeros(0, np.int8))
     languages: Sequence[str] = ()
     dates: Sequence[str] = ()
     pictures: Sequence[str] = ()
-    translation_sets: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    categories: Sequence[str] = ()
+    confirmed: Floats = field(default_factory=_empty)
+    kinds: Ints = field(default_factory=_empty)
+    translation_sets: Ints = field(default_factory=_empty)
+    next_ids: Ints = field(default_factory=_empty)
+    digests: Ints = field(default_factory=_empty)
     originals: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
@@ -53,16 +68,8 @@ class PublicPages:
         return dict(zip(self.ids, range(len(self.ids)), strict=True))
 
     def only(self, positions: Sequence[int]) -> "PublicPages":
-        return PublicPages(
-            names=[self.names[at] for at in positions],
-            titles=[self.titles[at] for at in positions],
-            snippets=[self.snippets[at] for at in positions],
-            ids=[self.ids[at] for at in positions],
-            confirmed=self.confirmed[list(positions)],
-            kinds=self.kinds[list(positions)],
-            languages=[self.languages[at] for at in positions],
-            dates=[self.dates[at] for at in positions],
-            pictures=[self.pictures[at] for at in positions],
-            translation_sets=self.translation_sets[list(positions)],
-            originals=self.originals,
-        )
+        columns = {name: getattr(self, name)[list(positions)] for name in NUMBER_COLUMNS}
+        for name in ("names", "ids", *TEXT_COLUMNS):
+            column = getattr(self, name)
+            columns[name] = [column[at] for at in positions]
+        return PublicPages(**columns, originals=self.originals)

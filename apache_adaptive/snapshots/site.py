@@ -14,7 +14,7 @@ from ..arrays import Ints
 from ..errors import SnapshotError
 from ..system.files import checksum_of
 from .packed_strings import PackedStrings, packed
-from .public_pages import PublicPages
+from .public_pages import NUMBER_COLUMNS, TEXT_COLUMNS, PublicPages
 from .site_manifest import FORMAT, SiteManifest, SiteManifests, read_site_manifest
 from .storage import MANIFEST_FILE, NO_SNAPSHOT, check_archive, reading
 
@@ -102,18 +102,14 @@ class SiteSnapshots(SiteManifests):
 def read_site_snapshot(folder: Path) -> SiteSnapshot:
     manifest = read_site_manifest(folder)
     with reading(folder), np.load(folder / _PAGES_FILE) as arrays:
+        columns = {name: arrays[name] for name in NUMBER_COLUMNS}
+        for name in TEXT_COLUMNS:
+            columns[name] = PackedStrings(arrays[f"{name}_bounds"], arrays[name])
         pages = PublicPages(
             names=json.loads(arrays["names"].tobytes()),
-            titles=PackedStrings(arrays["title_bounds"], arrays["titles"]),
-            snippets=PackedStrings(arrays["snippet_bounds"], arrays["snippets"]),
             ids=arrays["ids"].tolist(),
-            confirmed=arrays["confirmed"],
-            kinds=arrays["kinds"],
-            languages=PackedStrings(arrays["language_bounds"], arrays["languages"]),
-            dates=PackedStrings(arrays["date_bounds"], arrays["dates"]),
-            pictures=PackedStrings(arrays["picture_bounds"], arrays["pictures"]),
-            translation_sets=arrays["translation_sets"],
             originals=json.loads(arrays["originals"].tobytes()),
+            **columns,
         )
     return SiteSnapshot(manifest, pages, folder)
 
@@ -122,16 +118,12 @@ def _write_pages(file: Path, pages: PublicPages, links: Links) -> None:
     arrays: dict[str, Any] = {
         "names": np.frombuffer(json.dumps(pages.names).encode(), np.uint8),
         "ids": np.array(pages.ids, np.int64),
-        "confirmed": pages.confirmed,
-        "kinds": pages.kinds,
-        "translation_sets": pages.translation_sets,
         "originals": np.frombuffer(json.dumps(pages.originals).encode(), np.uint8),
         "link_bounds": links.bounds,
         "links": links.targets,
     }
-    arrays["title_bounds"], arrays["titles"] = packed(pages.titles)
-    arrays["snippet_bounds"], arrays["snippets"] = packed(pages.snippets)
-    arrays["language_bounds"], arrays["languages"] = packed(pages.languages)
-    arrays["date_bounds"], arrays["dates"] = packed(pages.dates)
-    arrays["picture_bounds"], arrays["pictures"] = packed(pages.pictures)
+    for name in NUMBER_COLUMNS:
+        arrays[name] = getattr(pages, name)
+    for name in TEXT_COLUMNS:
+        arrays[f"{name}_bounds"], arrays[name] = packed(getattr(pages, name))
     np.savez(file, **arrays)  # The archive's checksums reveal damage when it is read.

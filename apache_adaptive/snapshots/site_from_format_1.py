@@ -48,7 +48,10 @@ def _read(folder: Path, made: float, excluded: list[str], problem: str | None) -
             languages=[""] * len(numbers),
             dates=[""] * len(numbers),
             pictures=[""] * len(numbers),
+            categories=[""] * len(numbers),
             translation_sets=arrays["ids"],
+            next_ids=np.zeros(len(numbers), np.int64),
+            digests=np.zeros(len(numbers), np.int64),
         )
     is_closed = text["findings"]["closed"]
     kind = ProblemKind.CLOSED if is_closed else ProblemKind.FAULT
