@@ -37,6 +37,14 @@ class Words:
     opt_out: str = "Also stop recording my visits"
     stop_recording: str = "Stop recording my visits"
     opt_in: str = "Record my visits again"
+    opted_in: str = "Your visits are being recorded again."
+    opted_in_browser_refuses: str = (
+        "You have opted in, but your browser asks not to be tracked, so your visits are still "
+        "not recorded."
+    )
+    opted_in_needs_consent: str = (
+        "You have opted in. Your visits will be recorded once you accept this site’s cookies."
+    )
     forgotten: str = "Your history on this site has been erased."
     forget_failed: str = "Your history could not be erased just now. Please try again."
     search: str = "Search"

@@ -42,12 +42,15 @@ class VisitorHistories:
         cookie = request.cookie
         if cookie is None or mode == "none" or request.has_opted_out:
             return None
-        if mode == "consent" and not self._consent.search(request.cookies):
+        if self.lacks_consent(request):
             return None
         # A cache could store the page that includes us, unless include.conf has made it private.
         if request.is_included and "adaptive_private_page" not in request.environ:
             return None
         return self.keys.of_cookie(cookie)
+
+    def lacks_consent(self, request: Request) -> bool:
+        return self._settings.cookie.mode == "consent" and not self._consent.search(request.cookies)
 
     def has_history(self, site: str, request: Request) -> bool:
         return bool(request.cookie and self._views(site, self.keys.of_cookie(request.cookie)))

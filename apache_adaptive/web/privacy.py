@@ -15,6 +15,7 @@ from ..logs.handler_events import HandlerEvent
 from ..logs.visitor_keys import COOKIE_NAME, OPT_OUT_COOKIE
 from ..mining.erasure import forget
 from ..units import DAY, MINUTE
+from .notices import Notice
 from .request_response import Request, Response, plain, redirect
 from .site_state import ServedSite
 
@@ -36,26 +37,29 @@ def forget_me(served: ServedSite, request: Request) -> Response:
     if not request.is_same_origin:
         return plain(HTTPStatus.FORBIDDEN)
     if not _wants_to_opt_out(request):
-        return _forget(served, request, [])
-    response = _forget(served, request, [_cookie(OPT_OUT_COOKIE, "1", _OPT_OUT_SECONDS)])
-    return response._replace(outcome=HandlerEvent.OPTED_OUT)
+        return _forget(served, request, opts_out=False)
+    return _forget(served, request, opts_out=True)._replace(outcome=HandlerEvent.OPTED_OUT)
 
 
-def _forget(served: ServedSite, request: Request, cookies: list[tuple[str, str]]) -> Response:
+def _forget(served: ServedSite, request: Request, opts_out: bool) -> Response:
+    cookies = [_cookie(OPT_OUT_COOKIE, "1", _OPT_OUT_SECONDS)] if opts_out else []
     if request.cookie is None:
-        return redirect(f"{served.settings.mount}/?notice=privacy", *cookies)
+        return _to_the_page(served, Notice.OPTED_OUT if opts_out else Notice.PRIVACY, *cookies)
     if failure := _erase(served, request.cookie):
         # The cookie stays, so that another attempt can find the history.
-        body = served.theme.render("forget_failed.html")
+        body = served.theme.render("forget_failed.html", opted_out=opts_out)
         return Response(body, status=failure, headers=cookies)
-    expired = _cookie(COOKIE_NAME, "", 0)
-    return redirect(f"{served.settings.mount}/?notice=forgotten", *cookies, expired)
+    return _to_the_page(served, Notice.FORGOTTEN, *cookies, _cookie(COOKIE_NAME, "", 0))
 
 
 def opt_in(served: ServedSite, request: Request) -> Response:
     if not request.is_same_origin:
         return plain(HTTPStatus.FORBIDDEN)
-    return redirect(f"{served.settings.mount}/", _cookie(OPT_OUT_COOKIE, "", 0))
+    return _to_the_page(served, Notice.OPTED_IN, _cookie(OPT_OUT_COOKIE, "", 0))
+
+
+def _to_the_page(served: ServedSite, notice: Notice, *cookies: tuple[str, str]) -> Response:
+    return redirect(f"{served.settings.mount}/?notice={notice}", *cookies)
 
 
 def _wants_to_opt_out(request: Request) -> bool:

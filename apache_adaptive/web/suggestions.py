@@ -11,6 +11,7 @@ from ..ranking.ranker import MOST_SUGGESTIONS
 from ..ranking.recommender import Recommender, Suggestion
 from ..ranking.signals import Reason
 from ..units import DAY
+from .notices import confirmation
 from .request_response import JSON, Request, Response, redirect
 from .site_state import ServedSite
 from .theme import Theme
@@ -47,6 +48,7 @@ def page(served: ServedSite, request: Request) -> Response:
     if default_url and not (notice or _needs_the_page(served, request)):
         return redirect(default_url)._replace(status=HTTPStatus.FOUND)
     selection = _select(served, request, "", _ON_PAGE)
+    confirmed = confirmation(served, request)
     body = _page_body(
         served.theme,
         selection.pages,
@@ -54,7 +56,8 @@ def page(served: ServedSite, request: Request) -> Response:
         has_cookie=request.cookie is not None,
         opted_out=request.has_opted_out,
         can_opt_in=request.pressed_opt_out,
-        forgotten=notice == "forgotten",
+        forgotten=confirmed.forgotten,
+        recording=confirmed.recording,
         days=math.ceil(served.settings.sessions.retention / DAY),
     )
     return Response(body, outcome=selection.outcome)
@@ -137,7 +140,7 @@ def _is_held_out(served: ServedSite, visitor: int | None) -> bool:
 
 
 @lru_cache(_CACHED_BODIES)
-def _page_body(theme: Theme, pages: tuple[Suggestion, ...], **state: int) -> str:
+def _page_body(theme: Theme, pages: tuple[Suggestion, ...], **state: int | str) -> str:
     sections: dict[str, list[Suggestion]] = {}
     for suggestion in pages:
         heading = getattr(theme.words, _SECTION_WORDS.get(suggestion.kind, "section_next"))

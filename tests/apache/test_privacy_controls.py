@@ -60,9 +60,10 @@ def test_opting_out_always_has_a_control(rig, tab, when):
     if when == "after forget me":
         press(tab, "Forget me")
     press(tab, "Stop recording my visits")
-    expect(tab.get_by_text("You have opted out")).to_be_visible()
+    expect(tab.get_by_role("status")).to_contain_text("You have opted out")
     assert cookies(tab) == {"adaptive_off"}
     press(tab, "Record my visits again")
+    expect(tab.get_by_role("status")).to_contain_text("recorded again")
     expect(tab.get_by_text("You have opted out")).to_have_count(0)
 
 

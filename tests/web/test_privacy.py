@@ -1,9 +1,14 @@
+import re
 from collections import deque
+from http import HTTPStatus
 
 import pytest
 
+from apache_adaptive.config import Words
 from apache_adaptive.web import privacy
 from tests.web.handler import COOKIE, OTHER_COOKIE
+
+ERASED, OPTED_OUT = Words.forgotten, Words.why_opted_out
 
 
 @pytest.fixture
@@ -46,3 +51,45 @@ def test_too_many_erasures_are_refused_for_a_minute_and_keep_the_cookie(handler,
     assert (refusal.status, refusal.header("Set-Cookie")) == (429, "")
     handler.site.wait(61)
     assert handler.post("/forget", OTHER_COOKIE).status == 303
+
+
+def notice(handler, target, cookies="", **variables):
+    reply = handler.get(target.removeprefix("/adaptive"), HTTP_COOKIE=cookies, **variables)
+    assert reply.status == 200
+    return " ".join(" ".join(re.findall(r'(?s)role="status">(.*?)<', reply.text)).split())
+
+
+def test_opting_out_and_in_is_confirmed_even_with_a_default_url(handler):
+    handler.configure(suggestions={"default_url": "/art/"})
+    erased_too = handler.post("/forget", COOKIE, b"opt_out=1").header("Location")
+    assert notice(handler, erased_too, "adaptive_off=1") == f"{ERASED} {OPTED_OUT}"
+    only_out = handler.post("/forget", None, b"opt_out=1").header("Location")
+    assert notice(handler, only_out, "adaptive_off=1") == OPTED_OUT
+    assert notice(handler, handler.post("/opt-in").header("Location")) == Words.opted_in
+
+
+def test_no_notice_outlasts_what_it_says(handler):
+    assert notice(handler, "/?notice=forgotten") == ERASED
+    assert notice(handler, "/?notice=forgotten", f"adaptive_id={COOKIE}") == ""
+    assert notice(handler, "/?notice=opted-out") == ""
+    assert notice(handler, "/?notice=opted-in", "adaptive_off=1") == ""
+    assert notice(handler, "/?notice=privacy", "adaptive_off=1") == ""
+
+
+def test_without_cookies_a_link_cannot_claim_an_erasure(handler):
+    handler.configure(cookie={"mode": "none"})
+    assert notice(handler, "/?notice=forgotten") == ""
+    assert notice(handler, "/?notice=forgotten", HTTP_SEC_FETCH_SITE="same-origin") == ERASED
+
+
+def test_opting_in_says_what_still_prevents_recording(handler):
+    assert notice(handler, "/?notice=opted-in", HTTP_SEC_GPC="1") == Words.opted_in_browser_refuses
+    handler.configure(cookie={"mode": "consent"})
+    assert notice(handler, "/?notice=opted-in") == Words.opted_in_needs_consent
+    assert notice(handler, "/?notice=opted-in", "consent=yes") == Words.opted_in
+
+
+def test_opting_out_is_confirmed_when_the_erasure_fails(handler, monkeypatch):
+    monkeypatch.setattr(privacy, "_erase", lambda *_: HTTPStatus.TOO_MANY_REQUESTS)
+    assert OPTED_OUT in handler.post("/forget", COOKIE, b"opt_out=1").text
+    assert OPTED_OUT not in handler.post("/forget", COOKIE).text
