@@ -107,7 +107,9 @@ def _page_values(
 
     def link(group: str, number: int = 1) -> str:
         fields = {"q": query.text, "group": group, "page": number if number > 1 else ""}
-        return "?" + urlencode({name: value for name, value in fields.items() if value})
+        encoded = urlencode({name: value for name, value in fields.items() if value})
+        # With its path, as the site's header may have a <base>.
+        return f"{served.settings.mount}/search?{encoded}"
 
     on_page = listed[(number - 1) * _PER_PAGE : number * _PER_PAGE]
     _note_shown(served, results, on_page)

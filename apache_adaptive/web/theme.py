@@ -1,7 +1,6 @@
 """A site's templates, header and footer. A broken override gives way to the built-in one."""
 
 import logging
-import re
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
@@ -11,6 +10,7 @@ from markupsafe import Markup
 
 from ..config import Settings, Site
 from ..ranking.recommender import Suggestion
+from .frame import read_frame
 
 _CACHED_ENTRIES = 20_000
 _BUILT_IN = Path(__file__).with_name("templates")
@@ -24,16 +24,12 @@ class Theme:
         self._appearance = appearance
         self.words = appearance.words
         self._stamp = self._current_stamp()
-        header, footer = _read(appearance.header), _read(appearance.footer)
         self._shared = {
             "mount": settings.mount,
             "words": appearance.words,
             "language": appearance.language,
-            "header": header,
-            "footer": footer,
-            "header_opens_document": bool(re.search(r"(?i)<(!doctype|html|body)\b", header)),
-            "header_has_main": bool(re.search(r"(?i)<main\b", header)),
             "home": site.suggestions.default_url or "/",
+            **read_frame(appearance.header, appearance.footer)._asdict(),
         }
         self._built_in = _environment(_BUILT_IN)
         self._own = self._built_in
@@ -92,11 +88,3 @@ def _environment(*folders: Path) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-
-
-def _read(file: Path | None) -> Markup:
-    try:
-        return Markup(file.read_text("utf-8-sig", "replace") if file else "")
-    except OSError as error:
-        log.error("%s: cannot be read: %s", file, error.strerror)
-        return Markup()

@@ -1,0 +1,72 @@
+"""The site's own header, footer and templates."""
+
+import lxml.html
+import pytest
+
+from tests.web.handler import COOKIE
+
+PAGES = ("/", "/search?q=art")
+
+
+def frame(handler, **parts):
+    for name, content in parts.items():
+        (handler.folder / name).write_bytes(
+            content.encode() if isinstance(content, str) else content
+        )
+    handler.configure(appearance={name: name for name in parts})
+
+
+def tree(handler, target, cookie=None):
+    return lxml.html.document_fromstring(handler.get(target, cookie).text)
+
+
+def test_header_and_footer_may_be_in_any_encoding(handler):
+    header, footer = "<header>Bücherei Köln</header>", "<footer>© Université de Genève</footer>"
+    for encoding in ("latin-1", "utf-8", "utf-8-sig", "utf-16"):
+        frame(handler, header=header.encode(encoding), footer=footer.encode(encoding))
+        text = handler.get("/").text
+        assert header in text and footer in text, encoding
+    frame(handler, header='<meta charset="iso-8859-2">Łódź'.encode("iso-8859-2"))
+    assert "Łódź" in handler.get("/").text
+
+
+def test_relative_urls_lead_where_they_would_from_the_home_page(handler):
+    html = """
+        <LINK rel=stylesheet href=~css/site.css><a href='~a.html?b=1&amp;c=2#d' title="a.html">
+        <img src="~logo.png" srcset="~logo.png 1x, ~big/a,b.png 2x" alt="src=x">
+        <form action="~find"><video poster="~still.jpg"></video></form>
+        <p style="background: url('~sky.png')">url(text)</p>
+        <style>@import "~more.css"; p { background: url( ~sky.png ) }</style>
+        <script src="~menu.js">let a = '<a href="as-it-is">'</script><!-- <a href="as-it-is"> -->
+        <a href="#top"><a href="?lang=de"><a href=""><a href="/art/"><a href="//other.example/">
+        <a href="mailto:ann"><a href="http://[broken"><img srcset="data:image/png;base64,AA 1x">
+    """
+    relative, absolute = html.replace("~", ""), html.replace("~", "/")
+    frame(handler, header=relative, footer='<a href="../legal.html">')
+    for target in PAGES:
+        text = handler.get(target).text
+        assert absolute.strip() in text and '<a href="/legal.html">' in text
+
+
+def test_a_base_in_the_header_applies_to_the_footer_and_not_to_our_links(handler):
+    frame(handler, header='<html><base href="en/"><a href="a.html">', footer='<a href="b.html">')
+    links = tree(handler, "/search?q=about").xpath("//@href")
+    assert {"/en/", "/en/a.html", "/en/b.html", "/adaptive/search?q=about&page=2"} <= set(links)
+
+
+@pytest.mark.parametrize(
+    ("header", "ending"),
+    [
+        ("<html><head>\n<TITLE lang=en>\nArt &amp; Law\n</TITLE></head><body>", " – Art & Law"),
+        ("<html><head><title></title></head><body>", ""),
+        ("<html><body><svg><title>Logo</title></svg><!-- <title>Old</title> -->", ""),
+        ("<!-- Goes after <body> --><header>Art</header>", ""),
+        ("<title>Art</title><header>Art</header>", " – Art"),
+    ],
+)
+def test_the_tab_names_the_page(handler, header, ending):
+    frame(handler, header=header)
+    handler.browse(COOKIE, "/art/0.html")
+    for target, name in {"/": "Pages for you", "/search?q=<b>": "<b> – Search"}.items():
+        titles = tree(handler, target, COOKIE).xpath("//title[not(ancestor::svg)]/text()")
+        assert titles == [name + ending]
