@@ -3,6 +3,7 @@
 import lxml.html
 import pytest
 
+from tests.rig import SITE
 from tests.web.handler import COOKIE
 
 PAGES = ("/", "/search?q=art")
@@ -70,3 +71,29 @@ def test_the_tab_names_the_page(handler, header, ending):
     for target, name in {"/": "Pages for you", "/search?q=<b>": "<b> – Search"}.items():
         titles = tree(handler, target, COOKIE).xpath("//title[not(ancestor::svg)]/text()")
         assert titles == [name + ending]
+
+
+def show(tab, handler, target):
+    """In Chromium, which gets its answers from the handler and not from Apache."""
+
+    def answer(route):
+        reply = handler.get(route.request.url.partition("/adaptive")[2], COOKIE)
+        route.fulfill(body=reply.text, content_type=reply.header("Content-Type"))
+
+    tab.route("**/*", answer)
+    tab.goto(f"http://{SITE}/adaptive{target}")
+    tab.unroute("**/*")
+
+
+def test_only_a_page_that_is_all_ours_turns_dark(handler, tab):
+    def colours():
+        style = tab.evaluate("({...getComputedStyle(document.documentElement)})")
+        return style["color"], style["backgroundColor"]
+
+    tab.emulate_media(color_scheme="dark")
+    show(tab, handler, "/")
+    assert colours() == ("rgb(228, 232, 236)", "rgb(20, 24, 28)")
+    for part, target in zip(("header", "footer"), PAGES, strict=True):
+        frame(handler, **{part: '<p style="background: #eee">Art and Law</p>'})
+        show(tab, handler, target)
+        assert colours() == ("rgb(0, 0, 0)", "rgba(0, 0, 0, 0)")
