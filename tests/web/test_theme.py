@@ -97,3 +97,13 @@ def test_only_a_page_that_is_all_ours_turns_dark(handler, tab):
         frame(handler, **{part: '<p style="background: #eee">Art and Law</p>'})
         show(tab, handler, target)
         assert colours() == ("rgb(0, 0, 0)", "rgba(0, 0, 0, 0)")
+
+
+def test_long_labels_fit_a_narrow_screen(handler, tab):
+    label = "Meine Besuche auf dieser Website nicht mehr aufzeichnen " + "Datenschutz" * 5
+    handler.configure(appearance={"words": dict.fromkeys(["search", "forget", "opt_out"], label)})
+    tab.set_viewport_size({"width": 320, "height": 600})
+    for target in PAGES:
+        show(tab, handler, target)
+        assert tab.evaluate("document.documentElement.scrollWidth") == 320
+        assert tab.get_by_role("searchbox").bounding_box()["width"] > 100
