@@ -26,6 +26,11 @@ class Words:
     reason_popular: str = "Popular on this site"
     reason_explore: str = "From this site’s own links"
     unnamed_page: str = "the last page"
+    date: str = "{day} {month} {year}"
+    months: str = (
+        "January, February, March, April, May, June, July, August, September, October, November, "
+        "December"
+    )
     why_heading: str = "Why these pages?"
     why_personal: str = (
         "They are chosen from the pages this browser has opened here, recognised by a random "

@@ -2,6 +2,7 @@
 
 import json
 import math
+from enum import Enum
 from functools import lru_cache
 from http import HTTPStatus
 from typing import NamedTuple
@@ -32,6 +33,14 @@ _SECTION_WORDS = {
 _HOLDOUT_LOTS = 1000
 # A body depends on its arguments alone, so reusing it gives away nothing.
 _CACHED_BODIES = 4096
+
+
+class _Layout(Enum):
+    LIST = "list"
+    CARDS = "cards"
+
+
+_LAYOUTS = {layout.value: layout for layout in _Layout}
 
 
 class _Selection(NamedTuple):
@@ -70,7 +79,8 @@ def fragment(served: ServedSite, request: Request) -> Response:
     if is_automatic and not (served.recommender and _public_name(served.recommender, viewing)):
         return Response("")
     pages, personalised, outcome = _select(served, request, viewing, _IN_FRAGMENT)
-    return Response(_fragment_body(served.theme, pages, personalised), outcome=outcome)
+    layout = _LAYOUTS.get(request.query.get("layout", ""))
+    return Response(_fragment_body(served.theme, pages, personalised, layout), outcome=outcome)
 
 
 def suggestions_json(served: ServedSite, request: Request) -> Response:
@@ -150,9 +160,23 @@ def _page_body(theme: Theme, pages: tuple[Suggestion, ...], **state: int | str) 
 
 
 @lru_cache(_CACHED_BODIES)
-def _fragment_body(theme: Theme, pages: tuple[Suggestion, ...], personalised: bool) -> str:
+def _fragment_body(
+    theme: Theme, pages: tuple[Suggestion, ...], personalised: bool, layout: _Layout | None
+) -> str:
+    # An operator's fragment.html may know only of `items`, so it always gets them.
     items = theme.entries("item.html", pages)
-    return theme.render("fragment.html", items=items, personalised=personalised)
+    cards = ""
+    if (layout or _default_layout(theme, pages)) is _Layout.CARDS:
+        cards = theme.entries("widget_card.html", pages)
+    return theme.render("fragment.html", items=items, cards=cards, personalised=personalised)
+
+
+def _default_layout(theme: Theme, pages: tuple[Suggestion, ...]) -> _Layout:
+    """Cards if at least half of the pages have a picture, unless only the list is customised."""
+    if theme.has_own("item.html") and not theme.has_own("widget_card.html"):
+        return _Layout.LIST
+    with_picture = [each for each in pages if each.picture]
+    return _Layout.CARDS if len(with_picture) >= len(pages) / 2 else _Layout.LIST
 
 
 @lru_cache(_CACHED_BODIES)

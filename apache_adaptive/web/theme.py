@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from ..config import Settings, Site
 from ..ranking.recommender import Suggestion
+from .dates import written_date
 from .frame import read_frame
 
 _CACHED_ENTRIES = 20_000
@@ -33,11 +34,17 @@ class Theme:
         }
         self._built_in = _environment(_BUILT_IN)
         self._own = self._built_in
+        self._own_names: list[str] = []
         if appearance.templates:
             self._own = _environment(appearance.templates, _BUILT_IN)
+            self._own_names = FileSystemLoader(appearance.templates).list_templates()
         self._templates: dict[str, Template] = {}
         # The same few entries appear on most visitors' pages.
         self._cached_entry = lru_cache(_CACHED_ENTRIES)(self._render_entry)
+
+    def has_own(self, name: str) -> bool:
+        """Whether the operator has a template of this name."""
+        return name in self._own_names
 
     def is_outdated(self) -> bool:
         """Whether any of the operator's files has changed."""
@@ -65,7 +72,14 @@ class Theme:
         self, name: str, path: str, title: str, snippet: str, date: str, picture: str, reason: str
     ) -> str:
         return self.render(
-            name, path=path, title=title, snippet=snippet, date=date, picture=picture, reason=reason
+            name,
+            path=path,
+            title=title,
+            snippet=snippet,
+            date=date,
+            written_date=written_date(date, self.words, self._appearance.language),
+            picture=picture,
+            reason=reason,
         )
 
     def render(self, name: str, **values: object) -> str:

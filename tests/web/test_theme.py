@@ -3,7 +3,7 @@
 import lxml.html
 import pytest
 
-from tests.rig import SITE
+from tests.rig import SITE, html
 from tests.web.handler import COOKIE
 
 PAGES = ("/", "/search?q=art")
@@ -32,7 +32,7 @@ def test_header_and_footer_may_be_in_any_encoding(handler):
 
 
 def test_relative_urls_lead_where_they_would_from_the_home_page(handler):
-    html = """
+    header = """
         <LINK rel=stylesheet href=~css/site.css><a href='~a.html?b=1&amp;c=2#d' title="a.html">
         <img src="~logo.png" srcset="~logo.png 1x, ~big/a,b.png 2x" alt="src=x">
         <form action="~find"><video poster="~still.jpg"></video></form>
@@ -42,7 +42,7 @@ def test_relative_urls_lead_where_they_would_from_the_home_page(handler):
         <a href="#top"><a href="?lang=de"><a href=""><a href="/art/"><a href="//other.example/">
         <a href="mailto:ann"><a href="http://[broken"><img srcset="data:image/png;base64,AA 1x">
     """
-    relative, absolute = html.replace("~", ""), html.replace("~", "/")
+    relative, absolute = header.replace("~", ""), header.replace("~", "/")
     frame(handler, header=relative, footer='<a href="../legal.html">')
     for target in PAGES:
         text = handler.get(target).text
@@ -107,3 +107,54 @@ def test_long_labels_fit_a_narrow_screen(handler, tab):
         show(tab, handler, target)
         assert tab.evaluate("document.documentElement.scrollWidth") == 320
         assert tab.get_by_role("searchbox").bounding_box()["width"] > 100
+
+
+@pytest.fixture
+def illustrated(crawled):
+    """Of its four pages, the first two have a picture and a date."""
+    pages = {f"/{name}.html": html(name) for name in ("kiln", "loom", "oars", "plough")}
+    for name in ("kiln", "loom"):
+        head = (
+            f'<meta property="og:image" content="/{name}.jpg"><meta name=date content=2026-07-04>'
+        )
+        pages[f"/{name}.html"] = html(name, head=head)
+    return crawled(pages)
+
+
+def pictures(handler, target):
+    return sorted(tree(handler, target).xpath("//a/img[@width][@height]/@src"))
+
+
+def test_the_widget_has_cards_where_enough_pages_have_pictures(illustrated):
+    both = ["/kiln.jpg", "/loom.jpg"]
+    assert pictures(illustrated, "/") == both
+    assert pictures(illustrated, "/fragment?page=/oars.html") == both
+    assert pictures(illustrated, "/fragment?page=/oars.html&layout=other") == both
+    assert pictures(illustrated, "/fragment?page=/oars.html&layout=list") == []
+    assert pictures(illustrated, "/fragment?page=/kiln.html") == []
+    assert pictures(illustrated, "/fragment?page=/kiln.html&layout=cards") == ["/loom.jpg"]
+    assert illustrated.get("/fragment?limit=0&layout=cards").text.strip() == ""
+
+
+def test_dates_are_in_the_sites_words(illustrated):
+    german = {"date": "{day}. {month} {year}", "months": "1,2,3,4,5,6, Juli,8,9,10,11,12"}
+    for appearance, expected in [
+        ({}, "4 July 2026"),
+        ({"language": "de"}, "2026-07-04"),
+        ({"language": "de", "words": german}, "4. Juli 2026"),
+        ({"words": {"months": "Jan, Feb"}}, "2026-07-04"),
+    ]:
+        illustrated.configure(appearance=appearance)
+        for target in ("/", "/fragment?layout=cards"):
+            assert tree(illustrated, target).xpath("//time/text()") == [expected] * 2
+
+
+def test_templates_that_know_nothing_of_cards_still_shape_the_widget(illustrated):
+    own = {"item.html": "<li>Ours</li>", "fragment.html": "<ol>{{ items }}</ol>"}
+    for name, template in own.items():
+        folder = illustrated.folder / name.removesuffix(".html")
+        folder.mkdir()
+        (folder / name).write_text(template)
+        illustrated.configure(appearance={"templates": folder.name})
+        text = illustrated.get("/fragment?page=/oars.html").text
+        assert template[:4] in text and text.count("<li>") == 3 and "<img" not in text

@@ -1,5 +1,6 @@
 // <script src="/adaptive/widget.js" defer></script> shows suggestions in its own place.
 // data-limit="3" sets how many; data-target="#id" puts them in that element instead.
+// data-layout="cards" or "list" chooses the layout.
 // widget.conf adds it with data-auto. It then shows only on a public page that has no other.
 (() => {
   const script = document.currentScript;
@@ -29,7 +30,9 @@
   const load = () => {
     if (isAutomatic && (window !== window.top || hasAnother())) return;
     const url = endpoint("fragment", location);
-    if (script.dataset.limit) url.searchParams.set("limit", script.dataset.limit);
+    for (const name of ["limit", "layout"]) {
+      if (script.dataset[name]) url.searchParams.set(name, script.dataset[name]);
+    }
     if (isAutomatic) url.searchParams.set("auto", "1");
     // Unlike innerHTML, this way of parsing is allowed under Trusted Types.
     const request = new XMLHttpRequest();
