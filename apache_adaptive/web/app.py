@@ -19,7 +19,12 @@ from .site_state import ServedSite
 
 Route = Callable[[ServedSite, Request], Response]
 
-_STATIC_TYPES = {"/widget.js": "text/javascript", "/style.css": "text/css"}
+_STATIC_TYPES = {
+    "/widget.js": "text/javascript",
+    "/placement.js": "text/javascript",
+    "/article.js": "text/javascript",
+    "/style.css": "text/css",
+}
 _STATUS_LINES = {status: f"{status.value} {status.phrase}" for status in HTTPStatus}
 _PRIVATE_HEADERS = (
     ("Vary", "Cookie"),

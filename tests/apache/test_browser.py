@@ -10,7 +10,7 @@ from tests.rig import html, sections
 
 STRICT = (
     "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self'; "
-    "require-trusted-types-for 'script'"
+    "img-src 'self'; require-trusted-types-for 'script'"
 )
 
 

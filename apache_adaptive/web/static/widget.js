@@ -1,10 +1,14 @@
 // <script src="/adaptive/widget.js" defer></script> shows suggestions in its own place.
 // data-limit="3" sets how many; data-target="#id" puts them in that element instead.
 // data-layout="cards" or "list" chooses the layout.
-// widget.conf adds it with data-auto. It then shows only on a public page that has no other.
+// widget.conf adds it with data-auto. It then shows after the article, and only on a public page
+// that has no other.
 (() => {
+  const TIMEOUT_MS = 5000;
+  const RETRY_MS = 200;
   const script = document.currentScript;
   const isAutomatic = "auto" in script.dataset;
+
   const hasAnother = () => {
     const tags = [...document.scripts].filter((tag) => tag.src.split("?")[0] === script.src);
     const hasOwnTag = tags.some((tag) => !("auto" in tag.dataset));
@@ -16,34 +20,65 @@
     return url;
   };
 
-  const show = (widget) => {
-    widget.addEventListener("click", (event) => {
-      const link = event.target.closest("li a");
-      if (link) navigator.sendBeacon(endpoint("click", link));
+  // Gives nothing if there is nothing to suggest, or if the handler fails.
+  const fetchWidget = () =>
+    new Promise((resolve) => {
+      const url = endpoint("fragment", location);
+      for (const name of ["limit", "layout"]) {
+        if (script.dataset[name]) url.searchParams.set(name, script.dataset[name]);
+      }
+      if (isAutomatic) url.searchParams.set("auto", "1");
+      // Unlike innerHTML, this way of parsing is allowed under Trusted Types.
+      const request = new XMLHttpRequest();
+      request.open("GET", url);
+      request.responseType = "document";
+      request.timeout = TIMEOUT_MS;
+      request.onloadend = () =>
+        resolve(request.status === 200 && request.response?.body?.firstElementChild);
+      request.send();
     });
+
+  // They are loaded first, so that the widget has its final size when it appears.
+  const loadStyles = (widget) => {
+    const links = [...widget.querySelectorAll("link[rel=stylesheet]")];
+    const load = (link) =>
+      new Promise((resolve) => {
+        link.onload = link.onerror = resolve;
+        document.head.append(link);
+      });
+    return Promise.all(links.map(load));
+  };
+
+  const reportClick = (event) => {
+    const link = event.target.closest("li a");
+    if (link) navigator.sendBeacon(endpoint("click", link));
+  };
+
+  const place = (widget, { placeIn, placeAfterArticle }) => {
+    if (isAutomatic) return placeAfterArticle(widget);
     const target = script.dataset.target && document.querySelector(script.dataset.target);
-    if (target) target.append(widget);
-    else if (document.body.contains(script)) script.after(widget);
-    else document.body.append(widget);
+    if (target) return placeIn(target, null, widget);
+    if (document.body.contains(script)) return placeIn(script.parentNode, script.nextSibling, widget);
+    return placeIn(document.body, null, widget);
+  };
+
+  const scrolled = async () => {
+    await new Promise((resolve) => addEventListener("scroll", resolve, { once: true, capture: true }));
+    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+  };
+
+  const show = async () => {
+    // If the handler is down, the page goes without a widget and without an error.
+    const module = import(new URL("placement.js", script.src)).catch(() => null);
+    const [widget, placement] = await Promise.all([fetchWidget(), module]);
+    if (!widget || !placement) return;
+    await loadStyles(widget);
+    widget.addEventListener("click", reportClick);
+    while (!place(widget, placement)) await scrolled();
   };
 
   const load = () => {
-    if (isAutomatic && (window !== window.top || hasAnother())) return;
-    const url = endpoint("fragment", location);
-    for (const name of ["limit", "layout"]) {
-      if (script.dataset[name]) url.searchParams.set(name, script.dataset[name]);
-    }
-    if (isAutomatic) url.searchParams.set("auto", "1");
-    // Unlike innerHTML, this way of parsing is allowed under Trusted Types.
-    const request = new XMLHttpRequest();
-    request.open("GET", url);
-    request.responseType = "document";
-    request.timeout = 5000;
-    request.onload = () => {
-      const widget = request.status === 200 && request.response?.body?.firstElementChild;
-      if (widget) show(widget);
-    };
-    request.send();
+    if (!isAutomatic || (window === window.top && !hasAnother())) show();
   };
 
   // A page that is only being prerendered has not been viewed.
