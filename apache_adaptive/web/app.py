@@ -23,6 +23,7 @@ _STATIC_TYPES = {
     "/widget.js": "text/javascript",
     "/placement.js": "text/javascript",
     "/article.js": "text/javascript",
+    "/page.js": "text/javascript",
     "/style.css": "text/css",
 }
 _STATUS_LINES = {status: f"{status.value} {status.phrase}" for status in HTTPStatus}

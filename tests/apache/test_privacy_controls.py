@@ -1,12 +1,13 @@
 """Forget me and opting out are always within reach, in Chromium on real Apache."""
 
+import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
-from tests.logs_by_hand import eventually
+from tests.logs_by_hand import FIREFOX, eventually
 from tests.rig import SITE, sections
 
 
@@ -82,3 +83,54 @@ def test_default_url_sends_away_nobody_who_has_a_history(rig, why):
     assert not all(visitor.suggestions()["personalised"] for visitor in visitors)
     assert all("Forget me" in visitor.get("/adaptive/").text for visitor in visitors)
     assert rig.visitor().get("/adaptive/").status == 302
+
+
+@pytest.fixture
+def caching_tab(chromium):
+    """With the back/forward cache, which Playwright turns off."""
+    browser = chromium.browser_type.launch(
+        executable_path=shutil.which("chromium"),
+        args=["--disable-background-networking", "--disable-component-update", "--no-proxy-server"],
+        ignore_default_args=["--disable-back-forward-cache"],
+    )
+    with closing(browser):
+        yield browser.new_page(user_agent=FIREFOX)
+
+
+def go_back_until(tab, script):
+    """Playwright's own waiting does not follow a page that comes from that cache."""
+
+    def is_true():
+        with suppress(Error):
+            return tab.evaluate(script)
+
+    tab.evaluate("history.back()")
+    eventually(is_true, seconds=10)
+
+
+def test_going_back_after_forget_me_shows_nothing_of_the_erased_history(rig, caching_tab):
+    tab = caching_tab
+    # Without no-store, Chromium stands in for browsers that keep a page in spite of it.
+    rig.vhost = """
+        Include @CONF@/widget.conf
+        <Location /adaptive>
+            <If true>
+                Header always set Cache-Control no-cache
+            </If>
+        </Location>
+    """
+    rig.write(sections()).start().mine()
+    tab.add_init_script("onpageshow = (event) => (window.restored = event.persisted)")
+    tab.goto(f"{rig.url}/law/0.html")
+    eventually(rig.events)
+    tab.goto(f"{rig.url}/law/1.html")
+    tab.get_by_role("link", name="Pages for you").click()
+    tab.get_by_role("checkbox").check()
+    press(tab, "Forget me")
+    expect(tab.get_by_role("status")).to_contain_text("erased")
+
+    go_back_until(tab, "!location.search && document.title == 'Popular pages'")
+    widgets = "[...document.querySelectorAll('.adaptive-widget')]"
+    go_back_until(
+        tab, f"restored && {widgets}.map((each) => each.lastElementChild.text) == 'Popular pages'"
+    )

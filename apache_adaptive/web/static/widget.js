@@ -8,6 +8,11 @@
   const RETRY_MS = 200;
   const script = document.currentScript;
   const isAutomatic = "auto" in script.dataset;
+  // The widget that is in the page, if any, and how often the visitor has left the page.
+  let shown = null;
+  let departures = 0;
+  // For each style sheet's URL, a promise that it has loaded or failed.
+  const styles = new Map();
 
   const hasAnother = () => {
     const tags = [...document.scripts].filter((tag) => tag.src.split("?")[0] === script.src);
@@ -38,15 +43,20 @@
       request.send();
     });
 
+  const loadStyle = (link) => {
+    const url = link.href;
+    link.remove();
+    if (!styles.has(url)) {
+      styles.set(url, new Promise((resolve) => (link.onload = link.onerror = resolve)));
+      document.head.append(link);
+    }
+    return styles.get(url);
+  };
+
   // They are loaded first, so that the widget has its final size when it appears.
   const loadStyles = (widget) => {
     const links = [...widget.querySelectorAll("link[rel=stylesheet]")];
-    const load = (link) =>
-      new Promise((resolve) => {
-        link.onload = link.onerror = resolve;
-        document.head.append(link);
-      });
-    return Promise.all(links.map(load));
+    return Promise.all(links.map(loadStyle));
   };
 
   const reportClick = (event) => {
@@ -62,23 +72,50 @@
     return placeIn(document.body, null, widget);
   };
 
+  const replaceShown = (widget) => {
+    widget.style.cssText = shown.style.cssText;
+    widget.style.visibility = "";
+    shown.replaceWith(widget);
+    return true;
+  };
+
   const scrolled = async () => {
     await new Promise((resolve) => addEventListener("scroll", resolve, { once: true, capture: true }));
     await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
   };
 
   const show = async () => {
+    const departuresAtStart = departures;
     // If the handler is down, the page goes without a widget and without an error.
     const module = import(new URL("placement.js", script.src)).catch(() => null);
     const [widget, placement] = await Promise.all([fetchWidget(), module]);
     if (!widget || !placement) return;
     await loadStyles(widget);
     widget.addEventListener("click", reportClick);
-    while (!place(widget, placement)) await scrolled();
+    while (departures === departuresAtStart) {
+      if (shown ? replaceShown(widget) : place(widget, placement)) {
+        shown = widget;
+        return;
+      }
+      await scrolled();
+    }
+  };
+
+  // The page may come back from the back/forward cache after Forget me. So the links go when the
+  // visitor leaves, and an empty box keeps their place until new ones have come.
+  const empty = () => {
+    departures += 1;
+    if (!shown) return;
+    const minHeight = `${shown.getBoundingClientRect().height}px`;
+    Object.assign(shown.style, { minHeight, boxSizing: "border-box", visibility: "hidden" });
+    shown.replaceChildren();
   };
 
   const load = () => {
-    if (!isAutomatic || (window === window.top && !hasAnother())) show();
+    if (isAutomatic && (window !== window.top || hasAnother())) return;
+    addEventListener("pagehide", (event) => event.persisted && empty());
+    addEventListener("pageshow", (event) => event.persisted && show());
+    show();
   };
 
   // A page that is only being prerendered has not been viewed.
