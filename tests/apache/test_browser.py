@@ -17,7 +17,11 @@ STRICT = (
 @pytest.fixture
 def site(rig):
     rig.vhost = f'Include @CONF@/widget.conf\nHeader always set Content-Security-Policy "{STRICT}"'
-    rig.write(sections() | {"favicon.ico": b""}).start().mine()
+    rig.write(sections() | {"favicon.ico": b""})
+    for n in range(6):
+        picture = f'<meta property="og:image" content="/law/{n}.jpg">'
+        rig.write({f"law/{n}.html": html(f"law {n}", head=picture), f"law/{n}.jpg": b""})
+    rig.start().mine()
     return rig
 
 
@@ -30,6 +34,7 @@ def test_widget_follows_the_visit_and_forget_me_ends_that(site, tab):
     expect(links).to_have_count(5, timeout=2000)
     first = {link.get_attribute("href") for link in links.all()[:4]}
     assert first == {f"/law/{number}.html" for number in range(2, 6)}
+    expect(links.first.locator("img")).to_be_visible()
     links.first.click()
     eventually(lambda: event_kinds.CLICK in [event[3] for event in site.events()])
 

@@ -37,6 +37,11 @@ LAYOUTS = {
         {TEXT * 9}</main>{FOOTER}""",
     "footer in a wrapper": f"<h1>Title</h1><div id=parent>{TEXT * 12}{END}{FOOTER}</div>",
 }
+# Much quicker than loading a page for each.
+PLACE_IN_ANOTHER_BODY = """async (widget, html) => {
+  document.body = new DOMParser().parseFromString(`<!doctype html>${html}`, "text/html").body;
+  (await import("/adaptive/placement.js")).placeAfterArticle(widget);
+}"""
 FAULTS = """() => {
   const widget = document.querySelector(".adaptive-widget");
   const box = widget.getBoundingClientRect();
@@ -67,8 +72,10 @@ class Site:
 
     def open(self, body, held=(), script=AUTOMATIC):
         self._page, self._held, self._waiting = f"<!doctype html>{body}{script}", set(held), []
-        self._tab.goto("about:blank")  # Or it would count as a reload.
-        self._tab.goto(f"http://{SITE}/0.html", wait_until="domcontentloaded")
+        # With the same URL as before, it would count as a reload.
+        self._tab.goto(
+            f"http://{SITE}/0.html?utm_source={len(body)}", wait_until="domcontentloaded"
+        )
         if held:
             self.shift()
 
@@ -93,6 +100,8 @@ class Site:
         elif "/adaptive/" in url:
             reply = self._handler.get(url.partition("/adaptive")[2])
             route.fulfill(body=reply.text, content_type=reply.header("Content-Type"))
+        elif url.endswith("/1.jpg"):
+            route.fulfill(status=404)
         elif url.endswith(".jpg"):
             route.fulfill(body=PICTURE, content_type="image/svg+xml")
         else:
@@ -110,22 +119,24 @@ def site(crawled, tab):
 
 
 def test_the_widget_follows_the_article_in_any_layout(site, tab):
+    site.open(LAYOUTS["article"])
+    widget = tab.wait_for_selector(".adaptive-widget")
     faults = {}
     for name, body in LAYOUTS.items():
-        site.open(body)
-        tab.wait_for_selector(".adaptive-widget")
+        widget.evaluate(PLACE_IN_ANOTHER_BODY, body)
         faults[name] = tab.evaluate(FAULTS)
     assert faults == {name: [] for name in LAYOUTS}
 
 
-def test_nothing_moves_when_the_style_and_the_pictures_come_late(site, tab):
-    own_tag = '<script src="/adaptive/widget.js" data-layout="cards" data-limit="3" defer></script>'
+def test_nothing_moves_when_the_style_and_the_pictures_come_late_or_never(site, tab):
+    own_tag = '<script src="/adaptive/widget.js" data-layout="cards" defer></script>'
     site.open("<h1>Title</h1>", held=["style.css", ".jpg"], script=own_tag)
     assert tab.locator(".adaptive-widget").count() == 0
     site.release("style.css")
     size = tab.locator(".adaptive-widget").bounding_box()
     site.release(".jpg")
-    tab.wait_for_function("[...document.images].filter((each) => each.naturalWidth).length == 3")
+    tab.wait_for_function("[...document.images].every((each) => each.complete)")
+    assert tab.locator("img").count() == 4
     assert site.shift() == 0 and tab.locator(".adaptive-widget").bounding_box() == size
 
 

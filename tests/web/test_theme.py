@@ -55,22 +55,21 @@ def test_a_base_in_the_header_applies_to_the_footer_and_not_to_our_links(handler
     assert {"/en/", "/en/a.html", "/en/b.html", "/adaptive/search?q=about&page=2"} <= set(links)
 
 
-@pytest.mark.parametrize(
-    ("header", "ending"),
-    [
-        ("<html><head>\n<TITLE lang=en>\nArt &amp; Law\n</TITLE></head><body>", " – Art & Law"),
-        ("<html><head><title></title></head><body>", ""),
-        ("<html><body><svg><title>Logo</title></svg><!-- <title>Old</title> -->", ""),
-        ("<!-- Goes after <body> --><header>Art</header>", ""),
-        ("<title>Art</title><header>Art</header>", " – Art"),
-    ],
-)
-def test_the_tab_names_the_page(handler, header, ending):
-    frame(handler, header=header)
+def test_the_tab_names_the_page(handler):
+    endings = {
+        "<html><head>\n<TITLE lang=en>\nArt &amp; Law\n</TITLE></head><body>": " – Art & Law",
+        "<html><head><title></title></head><body>": "",
+        "<html><head></head><body>": "",
+        "<html><body><svg><title>Logo</title></svg><!-- <title>Old</title> -->": "",
+        "<!-- Goes after <body> --><![ x ]><header>Art</header>": "",
+        "<title>Art</title><header>Art</header>": " – Art",
+    }
     handler.browse(COOKIE, "/art/0.html")
-    for target, name in {"/": "Pages for you", "/search?q=<b>": "<b> – Search"}.items():
-        titles = tree(handler, target, COOKIE).xpath("//title[not(ancestor::svg)]/text()")
-        assert titles == [name + ending]
+    for header, ending in endings.items():
+        frame(handler, header=header)
+        for target, name in {"/": "Pages for you", "/search?q=<b>": "<b> – Search"}.items():
+            titles = tree(handler, target, COOKIE).xpath("//title[not(ancestor::svg)]/text()")
+            assert titles == [name + ending], header
 
 
 def show(tab, handler, target):
