@@ -35,6 +35,8 @@ LAYOUTS = {
         </div><div style="position: fixed; bottom: 0">We use cookies</div>{FOOTER}""",
     "fixed height": f"""<body id=parent><main id=end style="height: 900px; overflow: hidden">{LONG}
         {TEXT * 9}</main>{FOOTER}""",
+    "footnotes": f"""<main id=parent>{LONG}<p>Footnotes</p>
+        <aside id=end class=footnote-list><aside role=note>Note</aside></aside></main>{FOOTER}""",
     "footer in a wrapper": f"<h1>Title</h1><div id=parent>{TEXT * 12}{END}{FOOTER}</div>",
 }
 # Much quicker than loading a page for each.

@@ -3,9 +3,11 @@
 const CONTAINERS = "main, article, section, div, form, center, table, tbody, tr, td";
 const TEXT = "p, h1, h2, h3, h4, ul, ol, dl, pre, blockquote, figure";
 const MEDIA = "img, svg, video, canvas, iframe, object";
+// These asides are part of the article.
+const NOTES = "[class*=footnote], [role=note], [role^=doc-]";
 // What is not the article, by its tag or role, and by what its id or a class calls it.
 const FOOTER_TAGS = "footer, [role=contentinfo]";
-const OTHER_TAGS = "nav, aside, address, [role=navigation], [role=complementary]";
+const OTHER_TAGS = `nav, aside:not(${NOTES}), address, [role=navigation], [role=complementary]`;
 const COMMENT_NAMES = /comments|^comment-respond$|disqus/;
 const FOOTER_NAMES = /footer|^foot$|colophon|copyright/;
 const OTHER_NAMES = /sidebar|navigation|pagination|(^|[-_])nav($|[-_])/;
