@@ -67,9 +67,10 @@ def largest_in_rows(matrix: Sparse, count: int) -> Sparse:
     is_long = lengths > count
     kept = np.repeat(~is_long, lengths)
     # A loop over rows would be slow, so those of about one length are padded and cut together.
-    length_bits = np.log2(np.maximum(lengths, 1)).astype(np.int64) + 1
-    for bits in np.unique(length_bits[is_long]):
-        alike = np.flatnonzero(is_long & (length_bits == bits))
+    long_rows = np.flatnonzero(is_long)
+    length_bits = np.log2(lengths[long_rows]).astype(np.int64) + 1
+    for bits in np.unique(length_bits):
+        alike = long_rows[length_bits == bits]
         offsets = np.arange(1 << bits)
         for rows in np.array_split(alike, 1 + len(alike) * len(offsets) // _ENTRIES_AT_ONCE):
             values = matrix.data.take(starts[rows, None] + offsets, mode="clip")

@@ -16,8 +16,8 @@ PROJECT = Path(__file__).parents[1]
 PACKAGE = PROJECT / "apache_adaptive"
 LAYERS = """
     errors units plurals arrays memo system config clustering pages analysis store logs pipe
-    sessions profiles snapshots crawler ranking mining farm backend service evaluation search
-    health report web admin cli
+    sessions profiles snapshots crawler related ranking mining farm backend service evaluation
+    search health report web admin cli
 """
 DOCS = [PROJECT / "README.md", PROJECT / "CONTRIBUTING.md", *PROJECT.glob("docs/*.md")]
 

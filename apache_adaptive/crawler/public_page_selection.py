@@ -27,6 +27,7 @@ class _Traits(NamedTuple):
     fingerprint: Fingerprint | None
     date: str
     categories: str
+    chapter: str
     next_page: str
     digest: int
 
@@ -53,6 +54,7 @@ def list_public(catalogue: Catalogue, clicks: Mapping[int, int], rules: PageRule
         dates=[page.date for page in listed.values()],
         pictures=[catalogue.contents.picture(entry.id) for entry in entries],
         categories=[page.categories for page in listed.values()],
+        chapters=[page.chapter for page in listed.values()],
         confirmed=np.array([entry.confirmed for entry in entries], np.float64),
         kinds=np.array([KIND_OF[entry.evidence] for entry in entries], np.int8),
         translation_sets=np.array(
@@ -88,12 +90,14 @@ def _traits(catalogue: Catalogue, entry: CatalogueEntry) -> _Traits:
     facts = catalogue.contents.facts(entry.id)
     fingerprint = catalogue.contents.fingerprint(entry.id)
     language = facts.language or language_in_url(entry.name)[0]
-    categories = "\n".join(filter(None, [*facts.categories, facts.chapter]))
+    categories = "\n".join(facts.categories)
     # The sketch may miss a few changed words, which leave the page about the same thing.
     sketch = fingerprint.sketch if fingerprint else b""
-    digest = crc32(f"{entry.title}\n{language}\n{categories}".encode() + sketch)
+    digest = crc32(f"{entry.title}\n{language}\n{categories}\n{facts.chapter}".encode() + sketch)
     version = Version(language, facts.translations)
-    return _Traits(version, fingerprint, facts.date, categories, facts.next_page, digest)
+    return _Traits(
+        version, fingerprint, facts.date, categories, facts.chapter, facts.next_page, digest
+    )
 
 
 def _originals(

@@ -11,7 +11,7 @@ from ..analysis.kinds import Kind
 from ..arrays import Flags, Floats, Ints
 
 # The columns of PublicPages, other than `names` and `ids`.
-TEXT_COLUMNS = ("titles", "snippets", "languages", "dates", "pictures", "categories")
+TEXT_COLUMNS = ("titles", "snippets", "languages", "dates", "pictures", "categories", "chapters")
 NUMBER_COLUMNS = ("confirmed", "kinds", "translation_sets", "next_ids", "digests")
 
 
@@ -27,7 +27,7 @@ class PublicPages:
     confirmed: when a fetch last found each page open, in seconds since 1970.
     kinds: each one's Kind. languages: codes such as `pt`, or empty.
     dates: as YYYY-MM-DD, or empty. pictures: URLs on the site, or empty.
-    categories: one a line. In a manual, the chapter is one.
+    categories: one a line. chapters: in a manual, the title of the page above it.
     translation_sets: a number that a page shares with its translations.
     next_ids: the id of the page that it names as the next, or 0.
     digests: a number that changes with what the page is about.
@@ -43,6 +43,7 @@ class PublicPages:
     dates: Sequence[str] = ()
     pictures: Sequence[str] = ()
     categories: Sequence[str] = ()
+    chapters: Sequence[str] = ()
     confirmed: Floats = field(default_factory=_empty)
     kinds: Ints = field(default_factory=_empty)
     translation_sets: Ints = field(default_factory=_empty)
@@ -58,6 +59,12 @@ class PublicPages:
     def is_suggestible(self) -> Flags:
         """The articles, unless the site has nothing but listings."""
         return self.is_article if self.is_article.any() else np.ones_like(self.is_article)
+
+    @cached_property
+    def days(self) -> Floats:
+        """The dates as days since 1970, or NaN."""
+        dates = np.array(list(self.dates), "datetime64[D]")
+        return (dates - np.datetime64(0, "D")) / np.timedelta64(1, "D")
 
     @cached_property
     def position(self) -> dict[str, int]:

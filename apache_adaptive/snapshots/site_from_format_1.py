@@ -49,6 +49,7 @@ def _read(folder: Path, made: float, excluded: list[str], problem: str | None) -
             dates=[""] * len(numbers),
             pictures=[""] * len(numbers),
             categories=[""] * len(numbers),
+            chapters=[""] * len(numbers),
             translation_sets=arrays["ids"],
             next_ids=np.zeros(len(numbers), np.int64),
             digests=np.zeros(len(numbers), np.int64),
