@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ..plurals import counted
 from .root import Context, json_option, main, site_option
 from .terminal import print_json
 
@@ -31,12 +32,13 @@ def evaluate(context: Context, site: str | None, as_json: bool) -> None:
     def cell(score: "Score | None") -> str:
         return f"{score.mean:.3f} ±{score.margin:.3f}" if score else "-"
 
-    print(f"{'':<26}{'next':>14}{'rest':>14}{'return':>14}{'coverage':>10}")
+    print(f"{'':<28}{'next':>14}{'rest':>14}{'return':>14}{'coverage':>10}")
     for row in result.rows:
         scores = "".join(f"{cell(score):>14}" for score in (row.next, row.rest, row.returning))
-        print(f"{row.method:<26}{scores}{row.coverage:>10.0%}")
+        print(f"{row.method:<28}{scores}{row.coverage:>10.0%}")
     print(
-        f"\nTrained on the first {result.training_sessions:,} sessions. next: MRR@10, and rest: "
-        f"nDCG@10, over {result.cuts:,} visits\ncut at random. return: nDCG@10 over "
-        f"{result.arrivals:,} returning visitors. ± is a 95% interval."
+        f"\nReplayed in {counted(result.steps, 'step')}, after the first "
+        f"{result.training_sessions:,} sessions. Each step learns from all before it.\n"
+        f"next: MRR@10, and rest: nDCG@10, over {result.cuts:,} visits cut at random.\n"
+        f"return: nDCG@10 over {result.arrivals:,} returning visitors. ± is a 95% interval."
     )

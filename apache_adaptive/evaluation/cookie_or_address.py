@@ -12,7 +12,7 @@ from ..config import Settings, Site
 from ..errors import InputError
 from ..mining.corpus import Corpus
 from ..mining.corpus_cache import current_corpus
-from ..ranking.site_structure import structure_of
+from ..ranking.site_structure import SiteStructure
 from ..ranking.training import fresh_training_data
 from ..ranking.usage_counts import UsageCounts
 from ..sessions import split_sessions
@@ -60,7 +60,8 @@ def _profiles_by(
     """Also returns each profile's page counts, scaled to unit length."""
     sessions, _ = split_sessions(corpus.events, owner, settings.sessions.timeout)
     counts = UsageCounts.of(sessions, corpus.counts.epoch, site.mining.half_life)
-    fit = fresh_training_data(sessions, counts, structure_of(corpus.pages, site), site.mining).fit
+    structure = SiteStructure(corpus.pages, site.pages.min_visitors)
+    fit = fresh_training_data(sessions, counts, structure, site.mining).fit
     count = len(fit.ids)
     copies = fit.per_set()
     apart = separation(fit.space, fit.of_set, count, copies)

@@ -71,7 +71,7 @@ def load_corpus(site_dir: Path) -> Corpus | None:
         events=events,
         owner=owner,
         sessions=sessions,
-        counts=UsageCounts(header["epoch"], header["half_life"], *tables),
+        counts=UsageCounts.from_tables(header["epoch"], header["half_life"], tables),
         removed=header["removed"],
     )
 

@@ -14,11 +14,11 @@ from ..system.disk_space import has_room
 from ..system.files import replacing
 from .erasure import CORPUS_FILE
 
-FORMAT = 3
+FORMAT = 4
 
 _FIRST_LINE = json.dumps({"format": FORMAT}).encode() + b"\n"
 # An earlier release's cache is not damaged. It is only made again.
-_OLDER_STARTS = (b'{"format": 1,', b'{"format": 2}')
+_OLDER_STARTS = (b'{"format": 1,', b'{"format": 2}', b'{"format": 3}')
 # Each array starts at a multiple of this, so that it can be used where it lies.
 _ALIGNMENT = 8
 _CHECKSUM_BYTES = 4

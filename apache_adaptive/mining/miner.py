@@ -18,6 +18,7 @@ from ..sessions import Cursor
 from ..snapshots.usage import FORMAT, UsageManifest, UsageSnapshot, UsageSnapshots
 from ..snapshots.visibility import Visibility, current_visibility
 from ..store import Store
+from ..units import DAY
 from .corpus import CorpusUpdate, update_corpus
 from .corpus_cache import last_seen, load_corpus, save_corpus
 from .locks import run_lock
@@ -73,7 +74,8 @@ def mine(settings: Settings, site: Site, store: Store, options: MiningOptions) -
         if previous and options.only_if_changed and run.changes_nothing() and snapshots.is_sound():
             manifest, was_warm, clustering_seconds = previous, True, 0.0
         else:
-            snapshot, was_warm, clustering_seconds = run.build(options.full)
+            structure = structure_of(update.corpus.pages, site, visibility, folder, save=True)
+            snapshot, was_warm, clustering_seconds = run.build(structure, options.full)
             snapshots.publish(snapshot)
             manifest = snapshot.manifest
         save_corpus(update, known, folder)
@@ -123,9 +125,8 @@ class _Run:
             return False
         return self._compatible.site_version == self._site_version
 
-    def build(self, full: bool) -> _NewSnapshot:
+    def build(self, structure: SiteStructure, full: bool) -> _NewSnapshot:
         corpus = self._corpus
-        structure = structure_of(corpus.pages, self._site, self._visibility)
         continued = None if full else self._compatible
         settled = continued if continued and self._is_little_changed(continued) else None
 
@@ -166,8 +167,10 @@ class _Run:
         covisits = corpus.counts.covisits(len(structure.pages))
         name = old.similarity
         if not is_settled:
-            name = choose_similarity(settings.similarity, structure.tree, covisits)
-        similarity = page_similarity(name, structure.tree, covisits)
+            name = choose_similarity(
+                settings.similarity, structure.tree, covisits, structure.related
+            )
+        similarity = page_similarity(name, structure.tree, covisits, structure.related)
         warm = may_continue and name == old.similarity
         return name, fit_profiles(corpus.sessions, structure.pages, similarity, settings, old, warm)
 
@@ -183,9 +186,10 @@ def _snapshot_of(manifest: UsageManifest, training: TrainingData) -> UsageSnapsh
     model = training.model()
     visitors = training.counts.visitors(len(pages))
     # The model has no use for a URL that only robots have asked for, so its name is left out.
-    is_page = (model.public | (visitors > 0)).tolist()
+    is_page = (training.structure.is_public | (visitors > 0)).tolist()
     names = [name if kept else "" for name, kept in zip(pages.names, is_page, strict=True)]
-    return UsageSnapshot(manifest, names, model, visitors)
+    recent = training.counts.trend(DAY, manifest.newest_view, len(pages))
+    return UsageSnapshot(manifest, names, model, visitors, recent)
 
 
 def _previous_manifest(snapshots: UsageSnapshots) -> UsageManifest | None:

@@ -1,13 +1,17 @@
 """A site's pages as a tree of URL prefixes."""
 
+import re
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import accumulate
 
 import numpy as np
 
-from ..arrays import sparse_matrix
+from ..arrays import Flags, sparse_matrix
 
 ROOT = 0
+
+_DATE = re.compile(r"/(?:19|20)\d\d(?:[/-]\d\d?){0,2}$")
 
 
 class UrlTree:
@@ -35,6 +39,11 @@ class UrlTree:
         shape = (len(names), len(self.parent))
         self.ancestors = sparse_matrix((np.ones(len(pages), np.float32), (pages, nodes)), shape)
         self.depth = np.diff(self.ancestors.indptr)
+
+    @cached_property
+    def is_date(self) -> Flags:
+        """For each node, whether it is a year, a month or a day, as in a blog's /2026/07/."""
+        return np.array([bool(_DATE.search(prefix)) for prefix in self.prefixes], dtype=bool)
 
 
 def _number_prefixes(names: Sequence[str]) -> tuple[list[str], list[int], list[int]]:

@@ -1,10 +1,9 @@
-"""Similarity between pages from co-visits, for sites whose URL tree says nothing."""
+"""Similarity between pages from co-visits and content, for sites whose URL tree says nothing."""
 
 import numpy as np
 from scipy import sparse
 
-from ..arrays import TINY, Floats, Ints, Sparse, row_sums
-from .url_tree import UrlTree
+from ..arrays import TINY, Floats, Ints, Sparse, largest_in_rows, row_sums
 
 # More than a site has profiles.
 _DIMENSIONS = 40
@@ -15,20 +14,20 @@ _SHIFT = 0.3
 # A share of the median degree. It keeps a few stray pages from claiming a dimension of their own.
 _DEGREE_PADDING = 0.3
 _EIGENVALUE_POWER = 3
-# The tree is trusted if pages read together are this much closer in it than random pairs are.
-_LEAST_LIFT = 0.2
-# Nor is it trusted if even random pairs are this close, as when all pages share one folder.
-_MOST_CHANCE_CLOSENESS = 0.6
-_LEAST_PAIRS = 50
-_PAIRS_DRAWN = 5000
+# A page's nearest related pages count like this many visits that went on from it.
+_RELATED_AS_VISITS = 10.0
+_RELATED_PAGES = 8
 
 
 class UsageSimilarity:
-    """Su is the cosine between the pages' spectral coordinates in the graph of co-visits."""
+    """Su is the cosine between the pages' spectral coordinates in a graph of what goes together."""
 
-    def __init__(self, covisits: Sparse) -> None:
-        """covisits: (pages, pages), in either direction."""
-        graph = (covisits + covisits.T).astype(np.float32)
+    def __init__(self, covisits: Sparse, related: Sparse) -> None:
+        """Both are (pages, pages), in either direction. With many visits, `related` gives way."""
+        nearest = largest_in_rows(related, _RELATED_PAGES)
+        as_visits = sparse.diags(_RELATED_AS_VISITS / row_sums(nearest).clip(min=TINY))
+        edges = covisits + as_visits @ nearest
+        graph = (edges + edges.T).astype(np.float32)
         degree = row_sums(graph)
         padding = _DEGREE_PADDING * np.median(degree[degree > 0]) if degree.any() else 1
         scale = sparse.diags(1 / np.sqrt(degree + padding), dtype=np.float32)
@@ -61,25 +60,3 @@ def _leading_eigenvectors(matrix: Sparse, common: Floats) -> tuple[Floats, Float
     basis -= np.outer(common, common @ basis)
     values, rotation = np.linalg.eigh(basis.T @ (matrix @ basis))
     return values, basis @ rotation
-
-
-def tree_predicts_usage(tree: UrlTree, covisits: Sparse) -> bool:
-    """Whether pages that are read together lie closer in the URL tree than chance would have it."""
-    pairs = covisits.tocoo()
-    below_home = (tree.depth[pairs.row] > 0) & (tree.depth[pairs.col] > 0)
-    if below_home.sum() < _LEAST_PAIRS:
-        return True
-    rng = np.random.default_rng(0)
-    weights = np.where(below_home, pairs.data, 0).astype(np.float64)
-    drawn = rng.choice(len(weights), _PAIRS_DRAWN, p=weights / weights.sum())
-    first, second = pairs.row[drawn], pairs.col[drawn]
-
-    def closeness(first: Ints, second: Ints) -> float:
-        first, second = first[first != second], second[first != second]
-        shared = row_sums(tree.ancestors[first].multiply(tree.ancestors[second]))
-        longest = np.maximum(tree.depth[first], tree.depth[second])
-        return float(np.minimum(1, shared / np.maximum(1, longest - 1)).mean())
-
-    together = closeness(first, second)
-    by_chance = closeness(first, rng.permutation(second))
-    return together - by_chance >= _LEAST_LIFT and by_chance < _MOST_CHANCE_CLOSENESS

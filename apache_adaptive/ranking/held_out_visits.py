@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Ints, run_starts
+from ..arrays import Flags, Ints, run_starts
 from ..sessions import Sessions
 from .visit_lookups import Visit
 
@@ -22,23 +22,28 @@ class HeldOutVisit:
     wanted: list[int]
 
 
-def cut_visits(sessions: Sessions, rows: Ints, rng: np.random.Generator) -> Iterator[HeldOutVisit]:
-    """Each visit with two or more pages, cut at random before a page that it has not yet seen."""
+def cut_visits(
+    sessions: Sessions, rows: Ints, is_answer: Flags, rng: np.random.Generator
+) -> Iterator[HeldOutVisit]:
+    """Each visit that can be, cut at random before a later page that it has not yet seen.
+
+    is_answer: (pages,) whether a page may be wanted.
+    """
     for row in rows[sessions.length[rows] > 1].tolist():
         pages = sessions.pages_of(row)
-        distinct = list(dict.fromkeys(pages))
-        if len(distinct) > 1:
-            wanted = distinct[int(rng.integers(1, len(distinct))) :]
+        _, *later = dict.fromkeys(pages)
+        if later := [page for page in later if is_answer[page]]:
+            wanted = later[int(rng.integers(len(later))) :]
             known = pages[: pages.index(wanted[0])]
             yield HeldOutVisit(row, Visit(known, _earlier_visits(sessions, row)), wanted)
 
 
-def arrivals(sessions: Sessions, rows: Ints) -> Iterator[HeldOutVisit]:
+def arrivals(sessions: Sessions, rows: Ints, is_answer: Flags) -> Iterator[HeldOutVisit]:
     """Each visit by a known visitor, before its first page."""
     is_first_visit = run_starts(sessions.visitor)
     for row in rows[~is_first_visit[rows]].tolist():
-        wanted = list(dict.fromkeys(sessions.pages_of(row)))
-        yield HeldOutVisit(row, Visit([], _earlier_visits(sessions, row)), wanted)
+        if wanted := [page for page in dict.fromkeys(sessions.pages_of(row)) if is_answer[page]]:
+            yield HeldOutVisit(row, Visit([], _earlier_visits(sessions, row)), wanted)
 
 
 def _earlier_visits(sessions: Sessions, row: int) -> list[list[int]]:

@@ -1,4 +1,4 @@
-"""The counts, profiles and site structure from which the functions in `tables.py` build."""
+"""The counts, profiles and site structure from which the functions in `usage_tables.py` build."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,23 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Flags, Floats, Ints, Sparse, column_sums, run_starts, sparse_matrix
+from ..arrays import Flags, Floats, Ints, Sparse, run_starts, sparse_matrix
 from ..profiles.fitting import ProfileFit
-from ..profiles.url_tree import UrlTree
 from ..sessions.vocabulary import PAGE_BITS, PAGE_MASK
+from .sections import Folders, find_folders
 from .site_structure import SiteStructure
 from .usage_counts import CountTable, UsageCounts
 
 # What fewer browsers have done moves nothing that others see.
 _LEAST_SUPPORT = 2
-# The site's links count as this many visitors, and so decide what is popular in the first days.
-_LINKS_AS_VISITORS = 30.0
-# By the links alone, the nth page from the home page weighs 1 / (n + this).
-_DEPTH_OFFSET = 10
-# Keeps a page that nothing links to above zero.
-_LEAST_STANDING = 1e-6
 # A pair of pages needs about three recent visitors for a row of its own.
 _LEAST_PAIR_WEIGHT = 2.5
+_TIE_BREAK = 0.1
 _ROUNDING_ERROR = 1e-6
 
 
@@ -31,13 +26,6 @@ class Pairs(NamedTuple):
 
     keys: Ints
     next_pages: Sparse
-
-
-class Folders(NamedTuple):
-    """of_page: (pages,) each one's row. pages: (folders, pages), weighted by popularity."""
-
-    of_page: Ints
-    pages: Sparse
 
 
 class SharedProfiles(NamedTuple):
@@ -75,33 +63,26 @@ class ModelInputs:
         return replace(shared, values=np.where(is_citable, shared.values, -shared.values))
 
     @cached_property
-    def is_public(self) -> Flags:
-        flags = np.zeros(self.page_count, dtype=bool)
-        flags[self.site.public_numbers] = True
-        return flags
-
-    @cached_property
-    def is_suggestible(self) -> Flags:
-        flags = np.zeros(self.page_count, dtype=bool)
-        flags[self.site.public_numbers] = self.site.public.is_suggestible
-        return flags
-
-    @cached_property
     def is_page(self) -> Flags:
         """A URL that has only ever been refused or redirected is no page."""
-        return self.is_public | (self.counts.visitors(self.page_count) > 0)
+        return self.site.is_public | (self._visitors > 0)
 
     @cached_property
     def popularity(self) -> Floats:
-        """Each page's share of all visitors, with the site's links counted as some more."""
-        numbers = self.site.public_numbers
-        standing = np.zeros(self.page_count)
-        by_links = 1 + np.log1p(column_sums(self.site.links))
-        standing[numbers] = by_links / (_DEPTH_OFFSET + np.arange(len(numbers)))
-        standing += _LEAST_STANDING
-        visitors = self.counts.popular.shared_by(self.site.min_visitors).dense(self.page_count)
-        weights = visitors + _LINKS_AS_VISITORS * (standing / standing.sum())
-        return weights / weights.sum()
+        """Each page's visitors, where it has had enough."""
+        return self.counts.popular.shared_by(self.site.min_visitors).dense(self.page_count)
+
+    def trend(self, half_life: int) -> Floats:
+        """Each page's recent visitors, where it has had enough in all."""
+        visitors = self.counts.trend(half_life, self.newest_start, self.page_count)
+        if self.site.min_visitors > 1:  # On a quiet day, one visitor would be all that is recent.
+            visitors = np.maximum(0, visitors - 1)
+        return np.where(self._visitors >= self.site.min_visitors, visitors, 0)
+
+    @cached_property
+    def next(self) -> Sparse:
+        """(pages, pages): how often one was opened straight after another."""
+        return self.supported(self.counts.next).matrix(self.page_count)
 
     @cached_property
     def later(self) -> Sparse:
@@ -122,8 +103,10 @@ class ModelInputs:
     @cached_property
     def folders(self) -> Folders:
         # Without a crawl, the visited URLs are all there is to offer.
-        is_member = self.is_suggestible if self.is_public.any() else self.is_page
-        return _folders(self.site.tree, np.where(is_member, np.sqrt(self.popularity), 0))
+        is_member = self.site.is_suggestible if self.site.is_crawled else self.is_page
+        # The links break ties, which would otherwise depend on who has visited what.
+        weights = np.sqrt(self.popularity + 1) + _TIE_BREAK * self.site.prominence
+        return find_folders(self.site, is_member * weights)
 
     @cached_property
     def profiles(self) -> SharedProfiles:
@@ -137,23 +120,10 @@ class ModelInputs:
         positions = np.flatnonzero(np.diff(visitors.indptr))
         return SharedProfiles(positions, visitors[positions])
 
+    @cached_property
+    def _visitors(self) -> Ints:
+        return self.counts.visitors(self.page_count)
+
     @property
     def _least_support(self) -> int:
         return min(_LEAST_SUPPORT, self.site.min_visitors)
-
-
-def _folders(tree: UrlTree, weights: Floats) -> Folders:
-    """An index page, such as /topic/, is in its own folder and also in the parent folder."""
-    pages = np.arange(len(weights))
-    indexes = np.flatnonzero((tree.folder == tree.node) & (tree.depth > 0))
-    members = np.concatenate([pages, indexes])
-    nodes = np.concatenate([tree.folder, tree.parent[tree.node[indexes]]])
-    used_nodes, rows = np.unique(nodes, return_inverse=True)
-    matrix = sparse_matrix((weights[members], (rows, members)), (len(used_nodes), len(pages)))
-    matrix.eliminate_zeros()
-    of_page = rows[: len(pages)].copy()
-    parent_rows = rows[len(pages) :]
-    # /topic/post/ has nothing under it, so its neighbours are those of /topic/.
-    is_alone = np.diff(matrix.indptr)[of_page[indexes]] <= 1
-    of_page[indexes[is_alone]] = parent_rows[is_alone]
-    return Folders(of_page, matrix)

@@ -1,15 +1,17 @@
 """One ranking for the handler, `recommend` and `evaluate`: a weighted sum of the signals."""
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Ints, largest
 from ..snapshots.ranking_model import RankingModel
+from .reasons import GENERAL_REASONS, Reason
 from .signal_values import Candidates, FeatureExtractor
-from .signals import SIGNALS, Reason
-from .tables import PopularRow
+from .signals import SIGNALS
 from .visit_lookups import Visit
 from .weights import stage_of
 
@@ -17,12 +19,19 @@ MOST_SUGGESTIONS = 50
 
 # The short row of popular pages is enough for up to this many suggested and seen pages.
 _ENOUGH_WITH_FEW_POPULAR = 24
-# More pages are ranked than are wanted, as some drop out for looking like others.
-_SPARE_PAGES = 8
+# More pages are ranked than are wanted, as some drop out or give way to others.
+_SPARE_PAGES = 20
 # A suggestion must not look like any of this many pages that were just read.
 _COMPARED_RECENT_PAGES = 20
-# Where no reason adds this much to a score, the page is there for its popularity.
+# This many of one series may lead a list for their likeness alone.
+_MOST_OF_A_SERIES = 2
+_BY_LIKENESS = (Reason.RELATED, Reason.RELATED_PAGE)
+# Where the visit adds less than this to its score, a popular page is said to be just that.
 _LEAST_CONTRIBUTION = 0.1
+# Beside an article, a link with no better reason than these is filler.
+_FILLER = (Reason.EXPLORE, Reason.NEW)
+# There is no filler on a site so small that the widget can list all of it.
+_ARTICLES_OF_TINY_SITE = 6
 
 _REASONS = tuple(dict.fromkeys(signal.reason for signal in SIGNALS if signal.reason))
 # (reasons, signals)
@@ -36,53 +45,97 @@ class RankedPage(NamedTuple):
 
 
 class Ranker:
-    def __init__(self, model: RankingModel, weights: Floats) -> None:
+    """Without `general_reasons`, from the function of that name, no page is called popular."""
+
+    def __init__(
+        self,
+        model: RankingModel,
+        weights: Floats,
+        public_only: bool,
+        general_reasons: Ints | None = None,
+    ) -> None:
         self._model = model
-        self._features = FeatureExtractor(model)
+        self._features = FeatureExtractor(model, public_only)
         self._weights = weights
         # (stages, reasons, signals)
         self._reason_weights = _GIVES_REASON * weights[:, None, :]
+        self._article_counts = Counter(model.language[model.public].tolist())
+        if general_reasons is None:
+            general_reasons = np.zeros(len(model.public), np.int8)
+        self._general_reasons = general_reasons.data
 
     def rank(
-        self, visit: Visit, limit: int, public_only: bool = True, taken: Collection[int] = ()
+        self, visit: Visit, limit: int, taken: Sequence[int] = (), with_filler: bool = True
     ) -> list[RankedPage]:
         """Never a page of the current visit or in `taken`, nor two that look alike."""
-        candidates = self._features.candidates(visit, _popular_row(visit, limit, public_only))
+        language = self._features.language_of(visit)
+        ranked = self._best(visit, language, limit + len(taken))
+        if not with_filler and self._article_counts[language] > _ARTICLES_OF_TINY_SITE:
+            ranked = [each for each in ranked if each.reason not in _FILLER]
+        left_out = [*visit.current[-_COMPARED_RECENT_PAGES:], *taken]
+        return self._varied(self._without_lookalikes(ranked, left_out))[:limit]
+
+    def rank_for_anyone(self, visit: Visit, limit: int, taken: Sequence[int]) -> list[RankedPage]:
+        """As for someone who has read nothing, but in this visit's language and less its pages."""
+        left_out = [*visit.current, *taken]
+        ranked = self._best(Visit(()), self._features.language_of(visit), limit + len(left_out))
+        return self._without_lookalikes(ranked, left_out)[:limit]
+
+    def _best(self, visit: Visit, language: int, count: int) -> list[RankedPage]:
+        needs_many = count + len(visit.current) > _ENOUGH_WITH_FEW_POPULAR
+        candidates = self._features.candidates(visit, language, needs_many)
         stage = stage_of(visit)
         scores = self._weights[stage] @ candidates.values
-        if public_only:
-            scores[~self._model.public[candidates.pages]] = -np.inf
-        best = largest(scores, limit + _SPARE_PAGES)
+        best = largest(scores, count + _SPARE_PAGES)
         pages = candidates.pages[best].tolist()
         reasons = self._reasons(visit, stage, candidates, best)
-
-        lookalike = self._model.lookalike.data
-        used = {lookalike[page] for page in (*visit.current[-_COMPARED_RECENT_PAGES:], *taken)}
-        ranked = []
-        for page, score, reason in zip(pages, scores[best].tolist(), reasons, strict=True):
-            if lookalike[page] not in used and score > -np.inf:
-                used.add(lookalike[page])
-                ranked.append(RankedPage(page, score, reason))
-        return ranked[:limit]
+        return list(map(RankedPage, pages, scores[best].tolist(), reasons))
 
     def _reasons(
         self, visit: Visit, stage: int, candidates: Candidates, best: Ints
     ) -> list[Reason]:
-        """For each of the best candidates, the citable reason that adds most to its score."""
+        """For each of the best candidates, the true reason that adds most to its score."""
         contributions = self._reason_weights[stage] @ candidates.values[:, best]
-        is_citable = _GIVES_REASON @ candidates.citable[:, best]
-        contributions[~is_citable] = 0
+        contributions[~(_GIVES_REASON @ candidates.citable[:, best])] = -np.inf
         if not visit.current:  # Where people start their visits is plain popularity.
-            contributions[_REASONS.index(Reason.FOLLOWS)] = 0
+            contributions[_REASONS.index(Reason.FOLLOWS)] = -np.inf
+        pages = candidates.pages[best].tolist()
         strongest = contributions.argmax(axis=0).tolist()
         amounts = contributions.max(axis=0).tolist()
-        return [
-            _REASONS[reason] if amount > _LEAST_CONTRIBUTION else Reason.POPULAR
-            for reason, amount in zip(strongest, amounts, strict=True)
-        ]
+        reasons = []
+        for page, reason, amount in zip(pages, strongest, amounts, strict=True):
+            general = GENERAL_REASONS[self._general_reasons[page]]
+            least = -np.inf if general in _FILLER else _LEAST_CONTRIBUTION
+            reasons.append(_REASONS[reason] if amount > least else general)
+        return reasons
 
+    def _without_lookalikes(
+        self, ranked: list[RankedPage], left_out: list[int]
+    ) -> list[RankedPage]:
+        lookalike = self._model.lookalike.data
+        used = {lookalike[page] for page in left_out}
+        distinct = []
+        for each in ranked:
+            if lookalike[each.page] not in used:
+                used.add(lookalike[each.page])
+                distinct.append(each)
+        return distinct
 
-def _popular_row(visit: Visit, limit: int, public_only: bool) -> PopularRow:
-    if limit + len(visit.current) > _ENOUGH_WITH_FEW_POPULAR:
-        return PopularRow.MANY_PUBLIC if public_only else PopularRow.MANY
-    return PopularRow.FEW_PUBLIC if public_only else PopularRow.FEW
+    def _varied(self, ranked: list[RankedPage]) -> list[RankedPage]:
+        """The rest of a series goes behind the last of the other related pages."""
+        series = self._model.series.data
+        listed: dict[int, int] = {}
+        varied, put_off, lowest = [], [], np.inf
+        for each in ranked:
+            count = listed[series[each.page]] = listed.get(series[each.page], 0) + 1
+            if each.reason not in _BY_LIKENESS:
+                varied.append(each)
+            elif count <= _MOST_OF_A_SERIES:
+                varied.append(each)
+                lowest = each.score
+            else:
+                put_off.append(each)
+        if not put_off:
+            return ranked
+        varied += [each._replace(score=min(each.score, lowest)) for each in put_off]
+        return sorted(varied, key=attrgetter("score"), reverse=True)

@@ -3,27 +3,46 @@
 import weakref
 from collections.abc import Sequence
 from dataclasses import replace
+from enum import Enum, auto
 from functools import lru_cache, partial
 from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Flags
+from ..arrays import Flags, Floats
 from ..config import Site
 from ..memo import Memo
 from ..snapshots.usage import UsageSnapshot
 from ..snapshots.visibility import Visibility
 from .ranker import RankedPage, Ranker
-from .signals import Reason
+from .reasons import Reason, general_reasons
 from .visit_lookups import Visit
 from .weights import PROFILE_ONLY_WEIGHTS, weights_from_names
 
 _CACHED_VISITS = 4096
+# The word that heads each reason's section of the page. The others go under `section_next`.
+_SECTION_WORDS = {
+    Reason.PINNED: "section_pinned",
+    Reason.RETURNING: "section_returning",
+    Reason.PROFILE: "section_audience",
+    Reason.POPULAR: "section_popular",
+    Reason.TRENDING: "section_trending",
+    Reason.NEW: "section_new",
+    Reason.EXPLORE: "section_explore",
+}
+# Only the widget may speak of "this page".
+_AWAY_FROM_THE_PAGE = {Reason.TOGETHER_PAGE: Reason.TOGETHER, Reason.RELATED_PAGE: Reason.RELATED}
+
+
+class Purpose(Enum):
+    OWN_PAGE = auto()  # A list that stands alone, and is filled up to its limit.
+    WIDGET = auto()  # Beside the last page of the visit, where fewer links beat filler.
+    HOLDOUT = auto()  # What anyone would get, to compare clicks with.
 
 
 class Suggestion(NamedTuple):
-    """`reason` is the sentence that the visitor reads, and `kind` says which one it is.
+    """`reason` is the sentence that the visitor reads, and `heading` the one it goes under.
 
     `date` is YYYY-MM-DD and `picture` a URL on the site. Either may be empty.
     """
@@ -34,7 +53,7 @@ class Suggestion(NamedTuple):
     date: str
     picture: str
     reason: str
-    kind: Reason
+    heading: str
     score: float
 
 
@@ -57,18 +76,19 @@ class Recommender:
         self._words = site.appearance.words
         self._phrases = {reason: getattr(self._words, f"reason_{reason}") for reason in Reason}
         self._public_only = not unchecked
-        self._min_visitors = site.pages.min_visitors
         self._numbers = snapshot.numbers
         # Cached answers share one copy of each text.
         self._texts = Memo(partial(_text_of, snapshot, visibility))
 
-        shown, suggestible = _shown_and_suggestible(snapshot, visibility)
+        shown, suggestible, days = _crawled_facts(snapshot, visibility)
         self._is_public = shown.data
-        model = replace(snapshot.model, public=suggestible)
+        model = replace(snapshot.model, public=snapshot.model.public & suggestible)
         weights = PROFILE_ONLY_WEIGHTS
         if site.suggestions.method == "blend":
             weights = weights_from_names(snapshot.manifest.weights)
-        self._ranker = Ranker(model, weights)
+        is_page = shown if self._public_only else shown | (snapshot.visitors > 0)
+        reasons = general_reasons(snapshot, is_page, days, site.pages.min_visitors)
+        self._ranker = Ranker(model, weights, self._public_only, reasons)
 
         pinned = filter(None, map(self.rules.name_of_text, site.suggestions.pin))
         originals = dict.fromkeys(map(visibility.original_of, pinned))
@@ -84,20 +104,29 @@ class Recommender:
         return name in self._numbers and bool(self._is_public[self._numbers[name]])
 
     def suggest(
-        self, current: Sequence[str], history: Sequence[Sequence[str]], limit: int
+        self,
+        current: Sequence[str],
+        history: Sequence[Sequence[str]],
+        limit: int,
+        purpose: Purpose = Purpose.OWN_PAGE,
     ) -> tuple[Suggestion, ...]:
         """`history` holds earlier visits, oldest first. Unknown pages are passed over."""
         earlier_visits = tuple(filter(None, map(self._numbers_of, history)))
-        return self._cached_suggest(Visit(self._numbers_of(current), earlier_visits), limit)
+        return self._cached_suggest(
+            Visit(self._numbers_of(current), earlier_visits), limit, purpose
+        )
 
-    def _suggest(self, visit: Visit, limit: int) -> tuple[Suggestion, ...]:
+    def _suggest(self, visit: Visit, limit: int, purpose: Purpose) -> tuple[Suggestion, ...]:
         pinned = [page for page in self._pinned if page not in visit.current][:limit]
-        ranked = self._ranker.rank(visit, limit - len(pinned), self._public_only, pinned)
+        if purpose is Purpose.HOLDOUT:
+            ranked = self._ranker.rank_for_anyone(visit, limit - len(pinned), pinned)
+        else:
+            with_filler = purpose is Purpose.OWN_PAGE
+            ranked = self._ranker.rank(visit, limit - len(pinned), pinned, with_filler)
         top_score = ranked[0].score if ranked else 0.0
         pages = [RankedPage(page, top_score, Reason.PINNED) for page in pinned] + ranked
         current_title = self._title(visit.current[-1]) if visit.current else ""
-        is_only_page = len(visit.current) == 1 and not visit.history
-        return tuple(self._describe(page, current_title, is_only_page) for page in pages)
+        return tuple(self._describe(page, visit, purpose, current_title) for page in pages)
 
     def _numbers_of(self, names: Sequence[str]) -> tuple[int, ...]:
         numbers = self._numbers
@@ -112,27 +141,31 @@ class Recommender:
             return self._words.unnamed_page
         return self.snapshot.names[page]
 
-    def _describe(self, ranked: RankedPage, current_title: str, is_only_page: bool) -> Suggestion:
+    def _describe(
+        self, ranked: RankedPage, visit: Visit, purpose: Purpose, current_title: str
+    ) -> Suggestion:
         page, score, kind = ranked
-        if kind is Reason.POPULAR and self.snapshot.visitors[page] < self._min_visitors:
-            kind = Reason.EXPLORE
-        phrase = self._phrases[kind]
-        if kind is Reason.TOGETHER and is_only_page:
-            phrase = self._words.reason_together_page
-        reason = phrase.replace("{page}", current_title)
-        return Suggestion(self.snapshot.names[page], *self._texts[page], reason, kind, score)
+        if purpose is not Purpose.WIDGET:
+            kind = _AWAY_FROM_THE_PAGE.get(kind, kind)
+        reason = self._phrases[kind].replace("{page}", current_title)
+        heading = getattr(self._words, _SECTION_WORDS.get(kind, "section_next"))
+        if kind is Reason.RETURNING and sum(page in pages for pages in visit.history) == 1:
+            heading = self._words.section_next  # They have read it, but not yet returned to it.
+        return Suggestion(self.snapshot.names[page], *self._texts[page], reason, heading, score)
 
 
-def _shown_and_suggestible(snapshot: UsageSnapshot, visibility: Visibility) -> tuple[Flags, Flags]:
-    """For each of the snapshot's pages, whether it may be shown, and whether also suggested."""
-    names = visibility.pages.names
+def _crawled_facts(snapshot: UsageSnapshot, visibility: Visibility) -> tuple[Flags, Flags, Floats]:
+    """For each of the snapshot's pages: whether it may be shown, and suggested, and its date."""
+    pages = visibility.pages
     unknown = len(snapshot.names)  # A spare place, for pages that the miner has not seen yet.
-    numbers = np.fromiter(map(snapshot.numbers.get, names, repeat(unknown)), np.int64, len(names))
+    numbers = np.fromiter(map(snapshot.numbers.get, pages.names, repeat(unknown)), np.int64)
     shown = np.zeros(unknown + 1, dtype=bool)
     shown[numbers] = visibility.shown
     suggestible = np.zeros_like(shown)
-    suggestible[numbers] = visibility.shown & visibility.pages.is_suggestible
-    return shown[:unknown], suggestible[:unknown]
+    suggestible[numbers] = visibility.shown & pages.is_suggestible
+    days = np.full(unknown + 1, np.nan)
+    days[numbers] = pages.days
+    return shown[:unknown], suggestible[:unknown], days[:unknown]
 
 
 def _text_of(snapshot: UsageSnapshot, visibility: Visibility, page: int) -> _PageText:

@@ -5,7 +5,7 @@ cookies push anything up. Being sums, the counts can be updated by taking one br
 and putting it back.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,15 +13,17 @@ import numpy as np
 from ..arrays import Floats, Ints, Sparse, run_starts, sparse_matrix
 from ..sessions import Sessions
 from ..sessions.vocabulary import NO_PAGE, PAGE_BITS, PAGE_MASK
-from ..units import HOUR, SECOND_US
+from ..units import DAY, HOUR, SECOND_US
+
+# What is being read is counted at each of these half-lives, as well as at the site's own.
+TREND_HALF_LIVES = (2 * HOUR, 8 * HOUR, DAY, 5 * DAY)
 
 # "Soon after" a page means within this many new pages.
 _WINDOW = 4
-_RECENT_HALF_LIFE = 12 * HOUR
 # Bounds the memory that counting takes.
 _SESSIONS_AT_ONCE = 200_000
 # Fading stops after this many half-lives, before a weight would become zero or infinite.
-_MOST_HALF_LIVES = 60
+_MOST_HALF_LIVES = 120
 _LEAST_WEIGHT = 2.0**-_MOST_HALF_LIVES
 
 
@@ -92,7 +94,8 @@ class CountTable:
 class UsageCounts:
     """The values fade with age, and weigh 1 at the time `epoch`.
 
-    popular, recent: for each page; `recent` fades within days.
+    popular: for each page. trends: the same, for each of TREND_HALF_LIVES.
+    times: for each page, the sum of when its visitors last read it. This one does not fade.
     next: (page, the next page not yet seen in the session); next_two: after two given pages.
     later: (page, a page first seen a few pages later), weighted by 1 / distance.
     """
@@ -100,16 +103,23 @@ class UsageCounts:
     epoch: int
     half_life: int
     popular: CountTable
-    recent: CountTable
     next: CountTable
     next_two: CountTable
     later: CountTable
+    times: CountTable
+    trends: Sequence[CountTable]
+
+    @classmethod
+    def from_tables(cls, epoch: int, half_life: int, tables: Iterable[CountTable]) -> "UsageCounts":
+        """They are in the order of `tables`."""
+        popular, next_page, next_two, later, times, *trends = tables
+        return cls(epoch, half_life, popular, next_page, next_two, later, times, trends)
 
     @classmethod
     def of(cls, sessions: Sessions, epoch: int, half_life: int) -> "UsageCounts":
         """`sessions` must hold all the sessions of each of its browsers."""
         parts = [_count(part, epoch, half_life) for part in _whole_browsers(sessions)]
-        return cls(epoch, half_life, *map(CountTable.joined, zip(*parts, strict=True)))
+        return cls.from_tables(epoch, half_life, map(CountTable.joined, zip(*parts, strict=True)))
 
     def visitors(self, page_count: int) -> Ints:
         """How many different ones each page has had."""
@@ -121,23 +131,24 @@ class UsageCounts:
         """(pages, pages): how often one is read soon after another."""
         return self.later.matrix(page_count)
 
-    def recent_weight(self, time: int) -> float:
-        """What one view at this time adds to `recent`."""
-        return float(_recent_weight(np.array((self.epoch - time) / SECOND_US)))
+    def trend(self, half_life: int, now: int, page_count: int) -> Floats:
+        """Each page's visitors, where one at the time `now` counts as 1."""
+        faded = self.trends[TREND_HALF_LIVES.index(half_life)].dense(page_count)
+        return faded / _faded(np.array((self.epoch - now) / SECOND_US), half_life)
 
     def tables(self) -> tuple[CountTable, ...]:
-        return self.popular, self.recent, self.next, self.next_two, self.later
+        return self.popular, self.next, self.next_two, self.later, self.times, *self.trends
 
     def replacing(self, old: Sessions, new: Sessions) -> "UsageCounts":
         """The counts after some browsers' sessions have changed from `old` to `new`."""
         removed = UsageCounts.of(old, self.epoch, self.half_life).tables()
         added = UsageCounts.of(new, self.epoch, self.half_life).tables()
         tables = map(CountTable.replacing, self.tables(), removed, added)
-        return UsageCounts(self.epoch, self.half_life, *tables)
+        return UsageCounts.from_tables(self.epoch, self.half_life, tables)
 
 
-def _recent_weight(age: Floats) -> Floats:
-    return np.exp2((-age / _RECENT_HALF_LIFE).clip(-_MOST_HALF_LIVES, _MOST_HALF_LIVES))
+def _faded(age: Floats, half_life: int) -> Floats:
+    return np.exp2((-age / half_life).clip(-_MOST_HALF_LIVES, _MOST_HALF_LIVES))
 
 
 def _whole_browsers(sessions: Sessions) -> Iterator[Sessions]:
@@ -157,24 +168,31 @@ def _count(sessions: Sessions, epoch: int, half_life: int) -> tuple[CountTable, 
     page = sessions.pages.astype(np.int64)
     browser = sessions.browser[session]
     session_start = sessions.bounds[session]
-    age = ((epoch - sessions.start) / SECOND_US)[session]
-    weight = np.maximum(np.exp2(-age / half_life), _LEAST_WEIGHT)
+    seconds = (sessions.start / SECOND_US)[session]
+    weight = _faded(epoch / SECOND_US - sessions.start / SECOND_US, half_life)[session]
 
-    def table(views: Ints, keys: Ints, values: Floats) -> CountTable:
-        """Each browser adds only its largest value for a key."""
+    def once_per_browser(views: Ints, keys: Ints, values: Floats) -> tuple[Ints, Floats, Ints]:
+        """Sorted keys, each browser's largest value for each, and a support of 1."""
         order = np.argsort(keys, kind="stable")
         keys = keys[order]
         starts = np.flatnonzero(run_starts(keys, browser[views[order]]))
         largest = np.maximum.reduceat(values[order], starts)
-        return CountTable.summed(keys[starts], largest, np.ones(len(starts), np.int32))
+        return keys[starts], largest, np.ones(len(starts), np.int32)
+
+    def table(views: Ints, keys: Ints, values: Floats) -> CountTable:
+        return CountTable.summed(*once_per_browser(views, keys, values))
 
     def page_before(views: Ints, steps: int) -> Ints:
         earlier = views - steps
         return np.where(earlier >= session_start[views], page[earlier.clip(0)], NO_PAGE)
 
     new = sessions.first_views()
-    popular = table(new, page[new], weight[new])
-    recent = table(new, page[new], _recent_weight(age[new]))
+    read_pages, latest, ones = once_per_browser(new, page[new], seconds[new])
+    times = CountTable.summed(read_pages, latest, ones)
+    popular, *trends = (
+        CountTable.summed(read_pages, _faded(epoch / SECOND_US - latest, each), ones)
+        for each in (half_life, *TREND_HALF_LIVES)
+    )
 
     steps = new[new > session_start[new]]
     next_page = table(steps, page[steps - 1] << PAGE_BITS | page[steps], weight[steps])
@@ -186,7 +204,7 @@ def _count(sessions: Sessions, epoch: int, half_life: int) -> tuple[CountTable, 
     distances = lags + 1
     sources, targets = new[positions - distances], new[positions]
     later = table(targets, page[sources] << PAGE_BITS | page[targets], weight[targets] / distances)
-    return popular, recent, next_page, next_after_pair, later
+    return popular, next_page, next_after_pair, later, times, *trends
 
 
 def _preceding(values: Ints) -> Ints:

@@ -21,6 +21,8 @@ WeightedRows = Sequence[tuple[int, float]]
 _PREVIOUS_PAGES = 3
 _PREVIOUS_FOLDER_WEIGHT = 0.3
 _FAVOURITE_PAGES = 3
+# A share counts by its logarithm, so it must fall steeply for three visitors to outweigh any text.
+_UNREAD_POWER = 8
 
 # The newest earlier visit counts most.
 _VISIT_WEIGHTS = [age**-0.5 for age in range(1, 31)]
@@ -52,6 +54,7 @@ class VisitContext:
 
     latest: the visit's distinct pages, newest first.
     here, before: the first two of those, or NO_PAGE.
+    backoff: the model's `page_backoff` for `here`.
     pair: their row in the table of pairs, if they have one.
     read_before: for each page, the share of the earlier visits that had it.
     favourites: the few pages with the largest such share.
@@ -63,6 +66,7 @@ class VisitContext:
         self.latest = list(dict.fromkeys(reversed(visit.current)))
         self.here = self.latest[0] if self.latest else NO_PAGE
         self.before = self.latest[1] if len(self.latest) > 1 else NO_PAGE
+        self.backoff = model.page_backoff.data[self.here] if self.latest else 0.0
         self.pair = _row_of_pair(model, self.before, self.here)
         self.read_before = _shares_of_visits(visit.history)
         by_share = sorted(self.read_before, key=self.read_before.__getitem__, reverse=True)
@@ -75,10 +79,10 @@ def current_page(visit: VisitContext) -> WeightedRows:
     return [(visit.here, 1.0)]
 
 
-def previous_page(visit: VisitContext) -> WeightedRows:
-    if visit.before == NO_PAGE:
+def current_page_if_unread(visit: VisitContext) -> WeightedRows:
+    if visit.here == NO_PAGE:
         return ()
-    return [(visit.before, 1.0)]
+    return [(visit.here, visit.backoff**_UNREAD_POWER)]
 
 
 def previous_pages(visit: VisitContext) -> WeightedRows:
@@ -101,6 +105,15 @@ def current_page_as_backoff(visit: VisitContext) -> WeightedRows:
 
 def favourite_pages(visit: VisitContext) -> WeightedRows:
     return [(page, visit.read_before[page]) for page in visit.favourites]
+
+
+def recent_reading(visit: VisitContext) -> WeightedRows:
+    """The last few pages before this one, even if they were in an earlier visit."""
+    pages = visit.latest[1 : _PREVIOUS_PAGES + 1]
+    for earlier in reversed(visit.history[-_PREVIOUS_PAGES:]):
+        pages += reversed(earlier[-_PREVIOUS_PAGES:])
+    distinct = [page for page in dict.fromkeys(pages) if page != visit.here][:_PREVIOUS_PAGES]
+    return [(page, 1 / steps_back) for steps_back, page in enumerate(distinct, 1)]
 
 
 def current_folders(visit: VisitContext) -> WeightedRows:
@@ -135,6 +148,17 @@ def nearest_profiles(visit: VisitContext) -> WeightedRows:
 
 def pages_read_before(visit: VisitContext) -> Mapping[int, float]:
     return visit.read_before
+
+
+def pages_read_before_if_rereading(visit: VisitContext) -> Mapping[int, float]:
+    return visit.read_before if visit.here in visit.read_before else {}
+
+
+def pages_read_last(visit: VisitContext) -> Mapping[int, float]:
+    if not visit.history:
+        return {}
+    pages = dict.fromkeys(reversed(visit.history[-1][-_PREVIOUS_PAGES:]))
+    return {page: 1 / steps_back for steps_back, page in enumerate(pages, 1)}
 
 
 def habitual_next_pages(visit: VisitContext) -> Mapping[int, float]:

@@ -12,7 +12,7 @@ from ..arrays import Floats, bounds_of
 from ..snapshots.ranking_model import RankingModel
 from .held_out_visits import HeldOutVisit
 from .signal_values import FeatureExtractor
-from .tables import PopularRow
+from .signals import SIGNALS
 from .weights import BUILT_IN_WEIGHTS, stage_of
 
 _NEWTON_STEPS = 8
@@ -20,6 +20,14 @@ _NEWTON_STEPS = 8
 _LONGEST_STEP = 0.5
 # Within a visit, the next page matters most and the later ones this much.
 _WORTH_OF_LATER_PAGES = 0.08
+_IS_FITTED = np.array([signal.is_fitted for signal in SIGNALS])
+
+
+class HeldOutStep(NamedTuple):
+    """`model` was built without these visits."""
+
+    model: RankingModel
+    visits: Iterable[HeldOutVisit]
 
 
 class _Example(NamedTuple):
@@ -29,22 +37,29 @@ class _Example(NamedTuple):
     target: Floats
 
 
-def fit_weights(model: RankingModel, visits: Iterable[HeldOutVisit]) -> Floats:
-    """`model` must have been built without these visits."""
-    features = FeatureExtractor(model)
+def fit_weights(steps: Iterable[HeldOutStep], public_only: bool) -> Floats:
     by_stage: list[list[_Example]] = [[] for _ in BUILT_IN_WEIGHTS]
-    for held_out in visits:
-        candidates = features.candidates(held_out.visit, PopularRow.FEW)
-        worth = _worth_of_pages(held_out)
-        target = np.array([worth.get(page, 0) for page in candidates.pages.tolist()], np.float32)
-        if target.any():
-            example = _Example(candidates.values, target / sum(worth.values()))
-            by_stage[stage_of(held_out.visit)].append(example)
+    for model, visits in steps:
+        features = FeatureExtractor(model, public_only)
+        for held_out in visits:
+            if example := _example(features, held_out):
+                by_stage[stage_of(held_out.visit)].append(example)
     fitted = [
         _softmax_regression(examples, prior)
         for examples, prior in zip(by_stage, BUILT_IN_WEIGHTS, strict=True)
     ]
     return np.array(fitted, dtype=np.float32)
+
+
+def _example(features: FeatureExtractor, held_out: HeldOutVisit) -> _Example | None:
+    """None if no wanted page is among the candidates."""
+    candidates = features.candidates(held_out.visit, features.language_of(held_out.visit))
+    worth = _worth_of_pages(held_out)
+    target = np.array([worth.get(page, 0) for page in candidates.pages.tolist()], np.float32)
+    if not target.any():
+        return None
+    # A weight whose signal is always 0 stays as it is.
+    return _Example(candidates.values * _IS_FITTED[:, None], target / sum(worth.values()))
 
 
 def _worth_of_pages(held_out: HeldOutVisit) -> dict[int, float]:

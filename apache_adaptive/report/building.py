@@ -12,7 +12,7 @@ from ..arrays import run_starts
 from ..backend import open_store
 from ..config import Settings, Site
 from ..errors import SnapshotError
-from ..evaluation.replay import LEAST_SESSIONS, evaluate
+from ..evaluation.replay import LEAST_SESSIONS, evaluate, rolling_steps
 from ..health.overall import check_health
 from ..logs.line_outcomes import Outcome
 from ..mining.corpus import Corpus
@@ -34,6 +34,7 @@ from .profile_trends import Timeline, timeline
 # Evaluation trains a model of its own; unbounded, it would take longer than mining.
 _MOST_EVALUATED = 30_000
 _MOST_CASES = 2000
+_MOST_STEPS = 3
 
 
 def build_report(settings: Settings, site: Site) -> Report:
@@ -43,14 +44,16 @@ def build_report(settings: Settings, site: Site) -> Report:
     sessions = corpus.sessions
     snapshot = _latest_snapshot(settings, site)
     visibility = current_visibility(settings, site)
-    structure = structure_of(corpus.pages, site)
-    names = PageNamer(site, visibility, corpus.pages.names)
+    structure = structure_of(corpus.pages, site, visibility, settings.site_dir(site.name))
+    names = PageNamer(site, visibility, structure.pages.names)
     profiles, over_time = _profiles(visibility, site, corpus, structure, snapshot, names)
     visitors = count_visitors(sessions.visitor)
     sample = _recent_visitors(sessions)
     evaluation = None
     if len(sample) >= LEAST_SESSIONS:
-        evaluation = evaluate(sample, structure, site.mining, _MOST_CASES)
+        evaluation = evaluate(
+            sample, rolling_steps(sample, _MOST_STEPS), structure, site.mining, _MOST_CASES
+        )
     has_dates = visitors >= names.least
     skipped = {why: lines for why, lines in tallies.items() if why != Outcome.PAGE_VIEW}
     return Report(

@@ -43,15 +43,17 @@ def place_sessions(
     corpus: Corpus, structure: SiteStructure, manifest: UsageManifest, site: Site
 ) -> Membership | None:
     """None if no profile can be shown."""
-    medoids = medoid_sets(manifest.profiles, corpus.pages)
+    medoids = medoid_sets(manifest.profiles, structure.pages)
     known = np.flatnonzero(np.diff(medoids.indptr))
     if not len(known) or not len(corpus.sessions):
         return None
     # A tie goes to the first medoid, so their order must not follow the profiles' sizes.
     known = known[np.argsort(fingerprints(medoids[known]))]
-    distinct = DistinctSets.of(corpus.sessions, len(corpus.pages))
+    distinct = DistinctSets.of(corpus.sessions, len(structure.pages))
     covisits = corpus.counts.covisits(len(structure.pages))
-    similarity = page_similarity(manifest.profiles.similarity, structure.tree, covisits)
+    similarity = page_similarity(
+        manifest.profiles.similarity, structure.tree, covisits, structure.related
+    )
     of_set = _nearest(distinct, medoids[known], similarity, manifest, site)
 
     sizes = KeyCounts.of(of_set[distinct.of_session].astype(np.int16), corpus.sessions.visitor)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from ..arrays import Flags, Floats, Ints
 from .packed_lists import PackedLists
 
+NO_LANGUAGE = -1
+
 
 @dataclass(frozen=True)
 class RankingModel:
@@ -16,9 +18,12 @@ class RankingModel:
     folder: (pages,) each page's row in the table of folders.
     pairs: the sorted keys of the pairs of pages that have a row of their own.
     pair_backoff: for each pair, the weight that it leaves to its second page for lack of data.
+    page_backoff: (pages,) from 0 to 1, how far the site must stand in for a page's visitors.
     profile_terms: (pages, 2, profiles) what a page adds to M1 and M2 against each medoid.
-    public: (pages,) whether the page may be shown.
+    public: (pages,) whether the page may be suggested.
+    language: (pages,) a number from 0, or NO_LANGUAGE.
     lookalike: (pages,) the same number for pages with the same title and snippet.
+    series: (pages,) the same number for pages whose titles differ only in a number.
     """
 
     lists: PackedLists
@@ -27,7 +32,10 @@ class RankingModel:
     folder: Ints
     pairs: Ints
     pair_backoff: Floats
+    page_backoff: Floats
     profile_terms: Floats
     public: Flags
+    language: Ints
     lookalike: Ints
+    series: Ints
     fuzzifier: float

@@ -4,6 +4,7 @@ It holds arrays and JSON, never a pickle, and no visitor keys. It has no say in 
 """
 
 import json
+from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
@@ -12,7 +13,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..arrays import Ints
+from ..arrays import Floats, Ints
 from ..errors import SnapshotError
 from ..profiles.profile import Prefix, Profile, Profiles
 from ..system.disk_space import require_room
@@ -20,7 +21,7 @@ from .packed_lists import PackedLists
 from .ranking_model import RankingModel
 from .storage import MANIFEST_FILE, NO_SNAPSHOT, SnapshotStorage, check_archive, reading
 
-FORMAT = 3
+FORMAT = 4
 _MODEL_FILE = "model.npz"
 _KEPT = 3
 # The fields of RankingModel that are single arrays, and their names in the file.
@@ -28,12 +29,16 @@ _ARRAYS = {
     "folder": "folder",
     "pairs": "pairs",
     "pair_backoff": "pair_doubt",
+    "page_backoff": "page_backoff",
     "profile_terms": "profile_terms",
     "public": "public",
+    "language": "language",
     "lookalike": "twin",
+    "series": "series",
 }
 
-# Formats 1 and 2 have the same contents, but give these by position and not by name.
+_FORMAT_WITHOUT_LANGUAGES = 3
+# Formats 1 and 2 have the same contents as that, but give these by position and not by name.
 _FORMATS_WITHOUT_NAMES = (1, 2)
 _UNNAMED_SIGNALS = """
     next next_two next_before soon soon_visit led_here soon_history profile folder linked history
@@ -70,12 +75,16 @@ class UsageManifest:
 
 @dataclass(frozen=True)
 class UsageSnapshot:
-    """visitors: (pages,) how many different visitors each page has had."""
+    """
+    visitors: (pages,) how many different visitors each page has had.
+    recent_visitors: (pages,) the same, halving with each day before the newest view.
+    """
 
     manifest: UsageManifest
     names: Sequence[str]
     model: RankingModel
     visitors: Ints
+    recent_visitors: Floats
 
     @cached_property
     def numbers(self) -> Mapping[str, int]:
@@ -138,7 +147,7 @@ def read_manifest(folder: Path) -> UsageManifest:
             by_signal = zip(*stored["weights"], strict=True)
             stored["weights"] = dict(zip(_UNNAMED_SIGNALS.split(), by_signal, strict=True))
             stored["settings_hash"] = stored["recipe"]
-        elif stored["format"] != FORMAT:
+        elif stored["format"] not in (_FORMAT_WITHOUT_LANGUAGES, FORMAT):
             raise ValueError(f"it has format {stored['format']}, not {FORMAT}")
         stored["profiles"] = _profiles_from(stored["profiles"])
         return UsageManifest(**{each.name: stored[each.name] for each in fields(UsageManifest)})
@@ -146,7 +155,8 @@ def read_manifest(folder: Path) -> UsageManifest:
 
 def read_snapshot(folder: Path) -> UsageSnapshot:
     manifest = read_manifest(folder)
-    with reading(folder), np.load(folder / _MODEL_FILE) as arrays:
+    with reading(folder), np.load(folder / _MODEL_FILE) as archive:
+        arrays = ChainMap[str, Any](archive, _stand_ins(len(archive["visitors"])))
         text = json.loads(arrays["text"].tobytes())
         if "sources" in text:  # One of _FORMATS_WITHOUT_NAMES.
             text["table_starts"] = dict(zip(_UNNAMED_TABLES.split(), text["sources"], strict=True))
@@ -158,7 +168,19 @@ def read_snapshot(folder: Path) -> UsageSnapshot:
             fuzzifier=text["fuzzifier"],
             **{name: arrays[stored_name] for name, stored_name in _ARRAYS.items()},
         )
-        return UsageSnapshot(manifest, text["names"], model, arrays["visitors"])
+        return UsageSnapshot(
+            manifest, text["names"], model, arrays["visitors"], arrays["recent_visitors"]
+        )
+
+
+def _stand_ins(page_count: int) -> dict[str, Any]:
+    """For the arrays that earlier formats lack."""
+    return {
+        "page_backoff": np.zeros(page_count, np.float32),
+        "language": np.zeros(page_count, np.int16),
+        "series": np.arange(page_count),
+        "recent_visitors": np.zeros(page_count, np.float32),
+    }
 
 
 def _profiles_from(stored: dict[str, Any]) -> Profiles:
@@ -185,5 +207,6 @@ def _write_model(file: Path, snapshot: UsageSnapshot) -> None:
         entries=model.lists.entries,
         priors=np.stack(list(model.page_values.values())),
         visitors=snapshot.visitors,
+        recent_visitors=snapshot.recent_visitors,
         **{stored_name: getattr(model, name) for name, stored_name in _ARRAYS.items()},
     )

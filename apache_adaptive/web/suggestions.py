@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 from ..logs.handler_events import HandlerEvent
 from ..ranking.ranker import MOST_SUGGESTIONS
-from ..ranking.recommender import Recommender, Suggestion
-from ..ranking.signals import Reason
+from ..ranking.recommender import Purpose, Recommender, Suggestion
 from ..units import DAY
 from .notices import confirmation
 from .request_response import JSON, Request, Response, redirect
@@ -21,14 +20,6 @@ from .theme import Theme
 _ON_PAGE = 12
 _IN_FRAGMENT = 5
 _IN_JSON = 10
-# The word that heads each reason's section of the page. The others go under `section_next`.
-_SECTION_WORDS = {
-    Reason.PINNED: "section_pinned",
-    Reason.RETURNING: "section_returning",
-    Reason.PROFILE: "section_audience",
-    Reason.POPULAR: "section_popular",
-    Reason.EXPLORE: "section_explore",
-}
 # The holdout is drawn by lot from the visitor's key, in steps of one in this many.
 _HOLDOUT_LOTS = 1000
 # A body depends on its arguments alone, so reusing it gives away nothing.
@@ -118,11 +109,10 @@ def _select(served: ServedSite, request: Request, viewing: str, usual_limit: int
     if here and current[-1:] != [here]:
         current.append(here)
 
+    purpose = Purpose.WIDGET if here else Purpose.OWN_PAGE
     if is_held_out:
-        popular = recommender.suggest([], [], limit + len(current))
-        pages = tuple(each for each in popular if each.path not in current)[:limit]
-    else:
-        pages = recommender.suggest(current, history, limit)
+        purpose = Purpose.HOLDOUT
+    pages = recommender.suggest(current, history, limit, purpose)
 
     shown = [each.path for each in pages]
     events = []
@@ -153,8 +143,7 @@ def _is_held_out(served: ServedSite, visitor: int | None) -> bool:
 def _page_body(theme: Theme, pages: tuple[Suggestion, ...], **state: int | str) -> str:
     sections: dict[str, list[Suggestion]] = {}
     for suggestion in pages:
-        heading = getattr(theme.words, _SECTION_WORDS.get(suggestion.kind, "section_next"))
-        sections.setdefault(heading, []).append(suggestion)
+        sections.setdefault(suggestion.heading, []).append(suggestion)
     cards = {heading: theme.entries("card.html", listed) for heading, listed in sections.items()}
     return theme.render("page.html", sections=cards, **state)
 

@@ -31,8 +31,8 @@ def test_widget_follows_the_visit_and_forget_me_ends_that(site, tab):
     for page in ("/law/0.html", "/law/1.html"):
         tab.goto(site.url + page)
     links = tab.locator(".adaptive-widget li a")
-    expect(links).to_have_count(5, timeout=2000)
-    first = {link.get_attribute("href") for link in links.all()[:4]}
+    expect(links).to_have_count(4, timeout=2000)
+    first = {link.get_attribute("href") for link in links.all()}
     assert first == {f"/law/{number}.html" for number in range(2, 6)}
     expect(links.first.locator("img")).to_be_visible()
     links.first.click()
@@ -41,7 +41,7 @@ def test_widget_follows_the_visit_and_forget_me_ends_that(site, tab):
     tab.goto(f"{site.url}/adaptive/")
     expect(tab.locator("h1")).to_have_text("Pages for you")
     tab.get_by_role("button", name="Forget me").click()
-    expect(tab.locator("h1")).to_have_text("Popular pages")
+    expect(tab.locator("h1")).to_have_text("Suggested pages")
     expect(tab.get_by_role("status")).to_contain_text("erased")
     assert complaints == []
 

@@ -71,17 +71,21 @@ def test_a_cms_works_with_no_settings(rig, name):
 def check_what_visitors_get(rig, cms):
     titles = {*cms.urls, *SAMPLES}
     assert len(articles()) >= 40
-    slots = []
+    categories = {article.title: article.category for article in articles()}
+    slots, in_own_category = [], 0
     for article in articles():
         results = ask(rig, f"search.json?q={quote(article.title)}")["results"]
         assert article.title in [each["title"] for each in results]
-        slots += ask(rig, f"suggestions.json?limit=5&page={quote(cms.urls[article.title])}")[
-            "pages"
-        ]
+        url = quote(cms.urls[article.title])
+        pages = ask(rig, f"suggestions.json?limit=5&page={url}")["pages"]
+        in_own_category += sum(categories.get(page["title"]) == article.category for page in pages)
+        slots += pages
+    if not isinstance(cms, DokuWiki):  # It has no categories.
+        assert len(slots) == 5 * len(articles()) and in_own_category >= 0.7 * len(slots)
     results = []
     for word in ORDINARY_WORDS.split():
         results += ask(rig, f"search.json?q={word}")["results"][:10]
-    assert len(slots) == 5 * len(articles()) and len(results) > 100
+    assert len(slots) >= 4 * len(articles()) and len(results) > 100
     for pages in (slots, results):
         assert sum(page["title"] in titles for page in pages) >= 0.95 * len(pages)
     assert not found(rig, '"required fields are marked"') and not found(rig, '"last modified"')

@@ -51,7 +51,7 @@ def test_each_visitor_gets_a_fitting_private_page(rig, mpm):
         assert reply.header("Cache-Control") == "private, no-store"
         assert "Pages for you" in reply.text
     eventually(lambda: links(rig.visitor().get("/adaptive/").text))
-    assert "Popular pages" in rig.visitor().get("/adaptive/").text
+    assert "Suggested pages" in rig.visitor().get("/adaptive/").text
     assert rig.visitor().suggestions()["personalised"] is False
     eventually(lambda: rig.cli.json("profiles")["profiles"])
 

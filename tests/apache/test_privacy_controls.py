@@ -129,8 +129,8 @@ def test_going_back_after_forget_me_shows_nothing_of_the_erased_history(rig, cac
     press(tab, "Forget me")
     expect(tab.get_by_role("status")).to_contain_text("erased")
 
-    go_back_until(tab, "!location.search && document.title == 'Popular pages'")
+    go_back_until(tab, "!location.search && document.title == 'Suggested pages'")
     widgets = "[...document.querySelectorAll('.adaptive-widget')]"
     go_back_until(
-        tab, f"restored && {widgets}.map((each) => each.lastElementChild.text) == 'Popular pages'"
+        tab, f"restored && {widgets}.map((each) => each.lastElementChild.text) == 'Suggested pages'"
     )

@@ -14,7 +14,7 @@ FUNCTION = """
 def pages_marked_new(inputs):
     return np.array([float("new" in name) for name in inputs.site.pages.names])
 """
-ROW = 'Signal("marked", [PerPage(tables.pages_marked_new)], (9, 9, 9), None),'
+ROW = 'Signal("marked", [PerPage(usage_tables.pages_marked_new)], (9, 9, 9), None),'
 
 TABLE_FUNCTION = """
 def next_in_alphabet(inputs):
@@ -22,7 +22,7 @@ def next_in_alphabet(inputs):
 """
 TABLE_ROW = """Signal(
     "alphabet",
-    [FromTable(tables.next_in_alphabet, visit_lookups.current_page)],
+    [FromTable(usage_tables.next_in_alphabet, visit_lookups.current_page)],
     (9, 9, 9),
     Reason.NEARBY,
 ),"""
@@ -31,7 +31,7 @@ TABLE_ROW = """Signal(
 def with_signal(cli, folder, function, row):
     source = Path(apache_adaptive.__file__).parent
     ranking = shutil.copytree(source, folder / source.name) / "ranking"
-    with (ranking / "tables.py").open("a") as tables:
+    with (ranking / "usage_tables.py").open("a") as tables:
         tables.write(function)
     signals = ranking / "signals.py"
     signals.write_text(signals.read_text().replace("SIGNALS = (", f"SIGNALS = ({row}"))

@@ -42,7 +42,7 @@ class Handler:
         for file, page in sections().items():
             self.site.pages["/" + file.removesuffix("index.html")] = page
         for visitor, section in enumerate(["art", "law", "sea"] * 6, start=1):
-            self._log_views(visitor, [f"/{section}/{number}.html" for number in range(4)], 7200)
+            self.visit(visitor, [f"/{section}/{number}.html" for number in range(4)], 7200)
         return self
 
     def with_pages(self, pages):
@@ -57,9 +57,9 @@ class Handler:
         return self
 
     def browse(self, cookie, *paths):
-        self._log_views(VisitorKeys(self.settings).of_cookie(cookie), paths, 0)
+        self.visit(VisitorKeys(self.settings).of_cookie(cookie), paths, 0)
 
-    def _log_views(self, visitor, paths, ago):
+    def visit(self, visitor, paths, ago):
         for step, path in enumerate(paths):
             seconds = ago + len(paths) - step
             self.site.log(event_kinds.VIEW, path, ago=seconds, visitor=visitor, address=visitor)
