@@ -13,8 +13,9 @@ from ..crawler.robots_txt import RobotsTxt
 from ..errors import InputError, SnapshotError
 from ..pages.cms import CMSS, matches
 from ..pages.url_normalisation import NotAPage, PageRules
+from ..ranking.site_structure import structure_version
 from ..snapshots.site_manifest import learned_parameters
-from ..snapshots.usage import UsageSnapshots
+from ..snapshots.usage import UsageSnapshot, UsageSnapshots
 from ..snapshots.visibility import LEASE_HOURS, Visibility, current_visibility
 
 _KINDS = {
@@ -49,7 +50,10 @@ def explain_page(settings: Settings, site: Site, url: str) -> Iterator[str]:
     elif visibility.snapshot:
         yield from _explain_crawl(visibility, name, look_up(folder, visibility.snapshot, name))
     with suppress(SnapshotError):
-        yield f"Visitors: {UsageSnapshots(folder).latest().visitors_of(name):,}"
+        usage = UsageSnapshots(folder).latest()
+        yield f"Visitors: {usage.visitors_of(name):,}"
+        if _is_in_the_menu(name, visibility, usage):
+            yield "Suggested: only if pinned, as it is in the site's menu"
     if name in map(visibility.rules.name_of_text, site.suggestions.pin):
         yield "It is pinned, so it comes first wherever it may be shown."
 
@@ -60,6 +64,14 @@ def page_named(settings: Settings, site: Site, url: str) -> str:
     if name is None:
         raise InputError(f'"{url}" is not a page; give a full URL, or a path that starts with /')
     return name
+
+
+def _is_in_the_menu(name: str, visibility: Visibility, usage: UsageSnapshot) -> bool:
+    """That is the only reason for which the miner passes over an article that it knows of."""
+    if not visibility.shows(name) or usage.manifest.site_version != structure_version(visibility):
+        return False
+    is_article = visibility.pages.is_suggestible[visibility.pages.position[name]]
+    return is_article and not usage.model.public[usage.numbers[name]]
 
 
 def _is_a_tool(visibility: Visibility, url: str, name: str) -> bool:
