@@ -1,7 +1,8 @@
 """One ranking for the handler, `recommend` and `evaluate`: a weighted sum of the signals."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -34,8 +35,10 @@ _FILLER = (Reason.EXPLORE, Reason.NEW)
 _ARTICLES_OF_TINY_SITE = 6
 
 _REASONS = tuple(dict.fromkeys(signal.reason for signal in SIGNALS if signal.reason))
-# (reasons, signals)
-_GIVES_REASON = np.array([[signal.reason is each for signal in SIGNALS] for each in _REASONS])
+# (reasons, signals), 1 or 0. Products of numbers are far quicker than those of flags.
+_GIVES_REASON = np.array(
+    [[signal.reason is each for signal in SIGNALS] for each in _REASONS], np.float32
+)
 
 
 class RankedPage(NamedTuple):
@@ -71,62 +74,63 @@ class Ranker:
         language = self._features.language_of(visit)
         ranked = self._best(visit, language, limit + len(taken))
         if not with_filler and self._article_counts[language] > _ARTICLES_OF_TINY_SITE:
-            ranked = [each for each in ranked if each.reason not in _FILLER]
+            ranked = (each for each in ranked if each.reason not in _FILLER)
         left_out = [*visit.current[-_COMPARED_RECENT_PAGES:], *taken]
-        return self._varied(self._without_lookalikes(ranked, left_out))[:limit]
+        return self._varied(self._without_lookalikes(ranked, left_out), limit)
 
     def rank_for_anyone(self, visit: Visit, limit: int, taken: Sequence[int]) -> list[RankedPage]:
         """As for someone who has read nothing, but in this visit's language and less its pages."""
         left_out = [*visit.current, *taken]
         ranked = self._best(Visit(()), self._features.language_of(visit), limit + len(left_out))
-        return self._without_lookalikes(ranked, left_out)[:limit]
+        return list(islice(self._without_lookalikes(ranked, left_out), limit))
 
-    def _best(self, visit: Visit, language: int, count: int) -> list[RankedPage]:
+    def _best(self, visit: Visit, language: int, count: int) -> Iterator[RankedPage]:
+        """Best first. It is lazy, as the spare pages are seldom needed."""
         needs_many = count + len(visit.current) > _ENOUGH_WITH_FEW_POPULAR
         candidates = self._features.candidates(visit, language, needs_many)
         stage = stage_of(visit)
         scores = self._weights[stage] @ candidates.values
         best = largest(scores, count + _SPARE_PAGES)
+        reasons, amounts = self._strongest_reasons(visit, stage, candidates, best)
         pages = candidates.pages[best].tolist()
-        reasons = self._reasons(visit, stage, candidates, best)
-        return list(map(RankedPage, pages, scores[best].tolist(), reasons))
-
-    def _reasons(
-        self, visit: Visit, stage: int, candidates: Candidates, best: Ints
-    ) -> list[Reason]:
-        """For each of the best candidates, the true reason that adds most to its score."""
-        contributions = self._reason_weights[stage] @ candidates.values[:, best]
-        contributions[~(_GIVES_REASON @ candidates.citable[:, best])] = -np.inf
-        if not visit.current:  # Where people start their visits is plain popularity.
-            contributions[_REASONS.index(Reason.FOLLOWS)] = -np.inf
-        pages = candidates.pages[best].tolist()
-        strongest = contributions.argmax(axis=0).tolist()
-        amounts = contributions.max(axis=0).tolist()
-        reasons = []
-        for page, reason, amount in zip(pages, strongest, amounts, strict=True):
+        for page, score, reason, amount in zip(
+            pages, scores[best].tolist(), reasons, amounts, strict=True
+        ):
             general = GENERAL_REASONS[self._general_reasons[page]]
             least = -np.inf if general in _FILLER else _LEAST_CONTRIBUTION
-            reasons.append(_REASONS[reason] if amount > least else general)
-        return reasons
+            yield RankedPage(page, score, _REASONS[reason] if amount > least else general)
+
+    def _strongest_reasons(
+        self, visit: Visit, stage: int, candidates: Candidates, best: Ints
+    ) -> tuple[list[int], list[float]]:
+        """For each, the true one of _REASONS that adds most, and how much: −∞ if none is true."""
+        contributions = self._reason_weights[stage] @ candidates.values.take(best, axis=1)
+        is_true = _GIVES_REASON @ candidates.citable.take(best, axis=1).astype(np.float32) > 0
+        if not visit.current:  # Where people start their visits is plain popularity.
+            is_true[_REASONS.index(Reason.FOLLOWS)] = False
+        contributions = np.where(is_true, contributions, -np.inf)
+        return contributions.argmax(axis=0).tolist(), contributions.max(axis=0).tolist()
 
     def _without_lookalikes(
-        self, ranked: list[RankedPage], left_out: list[int]
-    ) -> list[RankedPage]:
+        self, ranked: Iterable[RankedPage], left_out: list[int]
+    ) -> Iterator[RankedPage]:
         lookalike = self._model.lookalike.data
         used = {lookalike[page] for page in left_out}
-        distinct = []
         for each in ranked:
             if lookalike[each.page] not in used:
                 used.add(lookalike[each.page])
-                distinct.append(each)
-        return distinct
+                yield each
 
-    def _varied(self, ranked: list[RankedPage]) -> list[RankedPage]:
+    def _varied(self, ranked: Iterable[RankedPage], limit: int) -> list[RankedPage]:
         """The rest of a series goes behind the last of the other related pages."""
         series = self._model.series.data
         listed: dict[int, int] = {}
-        varied, put_off, lowest = [], [], np.inf
+        varied: list[RankedPage] = []
+        put_off: list[RankedPage] = []
+        lowest = np.inf
         for each in ranked:
+            if len(varied) == limit:
+                break
             count = listed[series[each.page]] = listed.get(series[each.page], 0) + 1
             if each.reason not in _BY_LIKENESS:
                 varied.append(each)
@@ -135,7 +139,5 @@ class Ranker:
                 lowest = each.score
             else:
                 put_off.append(each)
-        if not put_off:
-            return ranked
         varied += [each._replace(score=min(each.score, lowest)) for each in put_off]
-        return sorted(varied, key=attrgetter("score"), reverse=True)
+        return sorted(varied, key=attrgetter("score"), reverse=True)[:limit]
