@@ -45,13 +45,14 @@ def list_public(catalogue: Catalogue, clicks: Mapping[int, int], rules: PageRule
     versions = {name: page.version for name, page in listed.items()}
     translations = find_translations(versions)
     following = (originals.get(page.next_page, page.next_page) for page in listed.values())
+    dates = np.array([page.date for page in listed.values()], "datetime64[D]")
     return PublicPages(
         names=list(listed),
         ids=[entry.id for entry in entries],
         titles=[entry.title for entry in entries],
         snippets=[entry.snippet for entry in entries],
         languages=fill_in_languages(versions),
-        dates=[page.date for page in listed.values()],
+        days=(dates - np.datetime64(0, "D")) / np.timedelta64(1, "D"),
         pictures=[catalogue.contents.picture(entry.id) for entry in entries],
         categories=[page.categories for page in listed.values()],
         chapters=[page.chapter for page in listed.values()],

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from ..arrays import Flags, Ints, Sparse, column_sums
+from ..arrays import Flags, Floats, Ints, Sparse, column_sums
 from ..snapshots.public_pages import PublicPages
 
 # On a tiny site, a link that is on this many pages need not be in a menu.
@@ -23,7 +23,7 @@ def find_menu_pages(pages: PublicPages, links: Sparse, languages: Ints) -> Flags
         is_everywhere = _is_on_most_pages(links[members])[members] & is_article
         # Where it has most of the articles, it is a table of contents.
         if is_everywhere.sum() <= is_article.sum() / 2:
-            is_recent = _is_recent([pages.dates[at] for at in members])
+            is_recent = _is_recent(pages.days[members])
             is_in_menu[members] |= is_everywhere & ~is_recent
     return is_in_menu
 
@@ -44,6 +44,5 @@ def _parts_of_site(pages: PublicPages, languages: Ints) -> list[list[int]]:
     return [*by_language.values(), *subsites]
 
 
-def _is_recent(dates: list[str]) -> Flags:
-    latest = set(sorted(filter(None, dates))[-_RECENT_POSTS:])
-    return np.array([date in latest for date in dates], dtype=bool)
+def _is_recent(days: Floats) -> Flags:
+    return np.isin(days, np.sort(days[~np.isnan(days)])[-_RECENT_POSTS:])

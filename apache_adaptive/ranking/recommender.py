@@ -175,5 +175,5 @@ def _text_of(snapshot: UsageSnapshot, visibility: Visibility, page: int) -> _Pag
         return _PageText(name)
     pages, at = visibility.pages, visibility.pages.position[name]
     return _PageText(
-        pages.titles[at] or name, pages.snippets[at], pages.dates[at], pages.pictures[at]
+        pages.titles[at] or name, pages.snippets[at], pages.date(at), pages.pictures[at]
     )

@@ -120,13 +120,15 @@ def structure_of(
         return SiteStructure(visited, site.pages.min_visitors)
     shown = visibility.shown_positions()
     public = snapshot.pages.only(shown)
+    # First, as the snapshot may be gone after a long build of the related lists.
+    links = link_matrix(snapshot)[shown][:, shown]
     articles = np.flatnonzero(snapshot.pages.is_suggestible)
     related = _renumbered(current_lists(site_dir, snapshot, save), articles, len(visibility.shown))
     return SiteStructure(
         pages=visited.extended(public.names),
         min_visitors=site.pages.min_visitors,
         public=public,
-        links=link_matrix(snapshot)[shown][:, shown],
+        links=links,
         public_related=related[shown][:, shown],
     )
 

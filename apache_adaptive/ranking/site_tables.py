@@ -61,8 +61,7 @@ def linked_pages(site: "SiteStructure") -> Sparse:
 
 def following_pages(site: "SiteStructure") -> Sparse:
     """For each page of a manual, the next article. A blog's next post is merely a later one."""
-    is_undated = np.array([not date for date in site.public.dates], dtype=bool)
-    next_page = np.where(is_undated, _next_positions(site), _NO_NEXT)
+    next_page = np.where(np.isnan(site.public.days), _next_positions(site), _NO_NEXT)
     following = next_page.copy()
     for _ in range(_MOST_LISTINGS_SKIPPED):
         at_listing = (following != _NO_NEXT) & ~site.public.is_suggestible[following]

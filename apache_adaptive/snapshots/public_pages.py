@@ -11,8 +11,8 @@ from ..analysis.kinds import Kind
 from ..arrays import Flags, Floats, Ints
 
 # The columns of PublicPages, other than `names` and `ids`.
-TEXT_COLUMNS = ("titles", "snippets", "languages", "dates", "pictures", "categories", "chapters")
-NUMBER_COLUMNS = ("confirmed", "kinds", "translation_sets", "next_ids", "digests")
+TEXT_COLUMNS = ("titles", "snippets", "languages", "pictures", "categories", "chapters")
+NUMBER_COLUMNS = ("confirmed", "days", "kinds", "translation_sets", "next_ids", "digests")
 
 
 def _empty() -> Any:
@@ -26,7 +26,7 @@ class PublicPages:
     ids: each page's row in the text index.
     confirmed: when a fetch last found each page open, in seconds since 1970.
     kinds: each one's Kind. languages: codes such as `pt`, or empty.
-    dates: as YYYY-MM-DD, or empty. pictures: URLs on the site, or empty.
+    days: their dates, as days since 1970, or NaN. pictures: URLs on the site, or empty.
     categories: one a line. chapters: in a manual, the title of the page above it.
     translation_sets: a number that a page shares with its translations.
     next_ids: the id of the page that it names as the next, or 0.
@@ -40,11 +40,11 @@ class PublicPages:
     titles: Sequence[str] = ()
     snippets: Sequence[str] = ()
     languages: Sequence[str] = ()
-    dates: Sequence[str] = ()
     pictures: Sequence[str] = ()
     categories: Sequence[str] = ()
     chapters: Sequence[str] = ()
     confirmed: Floats = field(default_factory=_empty)
+    days: Floats = field(default_factory=_empty)
     kinds: Ints = field(default_factory=_empty)
     translation_sets: Ints = field(default_factory=_empty)
     next_ids: Ints = field(default_factory=_empty)
@@ -61,18 +61,16 @@ class PublicPages:
         return self.is_article if self.is_article.any() else np.ones_like(self.is_article)
 
     @cached_property
-    def days(self) -> Floats:
-        """The dates as days since 1970, or NaN."""
-        dates = np.array(list(self.dates), "datetime64[D]")
-        return (dates - np.datetime64(0, "D")) / np.timedelta64(1, "D")
-
-    @cached_property
     def position(self) -> dict[str, int]:
         return dict(zip(self.names, range(len(self.names)), strict=True))
 
     @cached_property
     def position_of_id(self) -> dict[int, int]:
         return dict(zip(self.ids, range(len(self.ids)), strict=True))
+
+    def date(self, at: int) -> str:
+        """As YYYY-MM-DD, or empty."""
+        return "" if np.isnan(self.days[at]) else str(np.datetime64(int(self.days[at]), "D"))
 
     def only(self, positions: Sequence[int]) -> "PublicPages":
         columns = {name: getattr(self, name)[list(positions)] for name in NUMBER_COLUMNS}

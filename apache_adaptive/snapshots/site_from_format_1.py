@@ -46,7 +46,7 @@ def _read(folder: Path, made: float, excluded: list[str], problem: str | None) -
             confirmed=np.full(len(numbers), made),
             kinds=np.full(len(numbers), Kind.ARTICLE, np.int8),
             languages=[""] * len(numbers),
-            dates=[""] * len(numbers),
+            days=np.full(len(numbers), np.nan),
             pictures=[""] * len(numbers),
             categories=[""] * len(numbers),
             chapters=[""] * len(numbers),
