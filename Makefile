@@ -20,13 +20,13 @@ check: lint
 	$(NEWEST)/python $(PYTEST) -m "not slow and not system" $(addprefix --ignore tests/,apache farm packaging)
 
 # The newest Python runs all but what needs mod_wsgi. Debian's runs the quick tests and those on real
-# servers; running the slow ones twice would take the suite past half an hour.
+# servers; running the slow ones twice would take the suite past half an hour. For the same reason,
+# the quick tests run while the system's packages are being installed.
 test: .venv/newest/installed
-	$(MAKE) -j2 lint system-packages .venv/debian/installed
+	$(MAKE) -j2 check system-packages .venv/debian/installed
 	$(NEWEST)/pip install -q -e ".[system-test]"
-	$(NEWEST)/python -m compileall -q apache_adaptive
 	$(DEBIAN)/python -m compileall -q apache_adaptive
-	$(AS_ROOT) $(NEWEST)/python $(PYTEST) -m "not mod_wsgi"
+	$(AS_ROOT) $(NEWEST)/python $(PYTEST) -m "not mod_wsgi and (slow or system)"
 	$(AS_ROOT) $(DEBIAN)/python $(PYTEST) -m "not packaging and (system or not slow)"
 
 lint: .venv/newest/installed

@@ -22,11 +22,13 @@ hypothesis.settings.load_profile("seeded")
 
 # The fixtures that need Apache, PostgreSQL or Chromium.
 _SYSTEM_FIXTURES = {"runtime", "cluster", "chromium"}
+# `make check` does not even import these.
+_SYSTEM_FOLDERS = {"apache", "farm", "packaging"}
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if _SYSTEM_FIXTURES & set(item.fixturenames):
+        if _SYSTEM_FIXTURES & set(item.fixturenames) or item.path.parent.name in _SYSTEM_FOLDERS:
             item.add_marker("system")
         if "runtime" in item.fixturenames:
             item.add_marker("mod_wsgi")
