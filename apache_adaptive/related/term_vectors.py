@@ -1,7 +1,7 @@
 """Each page as a sparse vector of weighted words. The product of two says how related they are.
 
 A word's column is a hash of it and of its language, so there is no vocabulary to keep, and pages
-in different languages have nothing in common. The constants were chosen on the four manuals that
+in different languages have nothing in common. The constants were chosen on the manuals that
 docs/performance.md names.
 """
 
