@@ -31,6 +31,8 @@ Z_95 = 1.96
 
 _MOST_CASES = 10_000
 _MOST_STEPS = 10
+# Each step mines afresh, so a large log gets fewer.
+_SESSIONS_IN_ALL_STEPS = 180_000
 _TRAINING_SHARE = 0.8
 _DISCOUNTS = 1 / np.log2(np.arange(2, TOP + 2))
 
@@ -104,7 +106,8 @@ def evaluate_site(settings: Settings, site: Site) -> Evaluation:
 def rolling_steps(sessions: Sessions, most_steps: int) -> list[Step]:
     if len(sessions) < LEAST_SESSIONS:
         raise InputError(f"{len(sessions)} sessions are too few to evaluate; import more logs")
-    return latest_steps(sessions, len(sessions) - int(_TRAINING_SHARE * len(sessions)), most_steps)
+    count = len(sessions) - int(_TRAINING_SHARE * len(sessions))
+    return latest_steps(sessions, count, min(most_steps, _SESSIONS_IN_ALL_STEPS // len(sessions)))
 
 
 def evaluate(

@@ -24,7 +24,7 @@ class Step(NamedTuple):
 
 
 def latest_steps(sessions: Sessions, count: int, most_steps: int) -> list[Step]:
-    """Spread evenly over the latest `count` sessions, oldest first."""
+    """Spread evenly over the latest `count` sessions, oldest first. There is at least one."""
     by_time = sessions.by_time()
     starts = sessions.start[by_time]
     first = len(sessions) - count

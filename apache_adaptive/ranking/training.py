@@ -28,6 +28,7 @@ _HELD_OUT_SHARE = 0.3
 # These bound the time that fitting takes.
 _MOST_HELD_OUT = 16_000
 _MOST_STEPS = 24
+_SIZE_OF_ALL_STEPS = 600_000  # Each step makes a model, whose size is its sessions and pages.
 _MOST_CUT_VISITS = 8000
 _MOST_ARRIVALS = 4000
 # So that one or two people cannot steer the weights.
@@ -54,7 +55,8 @@ class TrainingData:
         count = min(int(_HELD_OUT_SHARE * len(sessions)), _MOST_HELD_OUT)
         if count < _LEAST_BROWSERS:
             return BUILT_IN_WEIGHTS
-        steps = latest_steps(sessions, count, _MOST_STEPS)
+        size = len(sessions) + len(self.structure.pages)
+        steps = latest_steps(sessions, count, min(_MOST_STEPS, _SIZE_OF_ALL_STEPS // size))
         tried = np.concatenate([step.tried for step in steps])
         if len(np.unique(sessions.browser[tried])) < _LEAST_BROWSERS:
             return BUILT_IN_WEIGHTS

@@ -34,7 +34,7 @@ from .profile_trends import Timeline, timeline
 # Evaluation trains a model of its own; unbounded, it would take longer than mining.
 _MOST_EVALUATED = 30_000
 _MOST_CASES = 2000
-_MOST_STEPS = 3
+_MOST_STEPS = 2
 
 
 def build_report(settings: Settings, site: Site) -> Report:
