@@ -23,7 +23,8 @@ def nearest(vectors: Sparse, rows: Ints, among: Ints) -> Sparse:
     """
     count = vectors.shape[0]
     by_word = vectors[among].T.tocsr()
-    by_word = largest_in_rows(by_word, _MOST_MULTIPLICATIONS // max(1, vectors.nnz))
+    pages_per_word = min(count, _MOST_MULTIPLICATIONS // max(1, vectors.nnz))
+    by_word = largest_in_rows(by_word, pages_per_word)
     blocks = []
     for block in np.array_split(rows, 1 + len(rows) * len(among) // _PAIRS_AT_ONCE):
         products = vectors[block] @ by_word

@@ -36,6 +36,13 @@ def test_each_list_has_the_largest_products(seed, monkeypatch):
     assert largest_sorted(found, 24) == pytest.approx(largest_sorted(expected, 24), rel=1e-5)
 
 
+@pytest.mark.parametrize("count", [0, 1, 3])
+def test_pages_with_no_words_have_empty_lists(count):
+    rows = np.arange(count)
+    found = neighbours.nearest(sparse.csr_matrix((count, 40), dtype=np.float32), rows, rows)
+    assert found.shape == (count, count) and found.nnz == 0
+
+
 def snapshot_of(site):
     return SiteSnapshots(site.site.folder).latest()
 
