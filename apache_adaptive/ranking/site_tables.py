@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..arrays import Ints, Sparse, column_sums, row_sums, sparse_matrix
+from ..snapshots.public_pages import NO_NEXT
 from .usage_tables import top_shares
 
 if TYPE_CHECKING:
@@ -23,7 +24,6 @@ _TEMPLATE_SHARE = 0.1
 _FEWEST_TEMPLATE_PAGES = 8
 # In a manual, the next article is at most this many tables of contents further on.
 _MOST_LISTINGS_SKIPPED = 3
-_NO_NEXT = -1
 
 
 def related_pages(site: "SiteStructure") -> Sparse:
@@ -46,7 +46,7 @@ def linked_pages(site: "SiteStructure") -> Sparse:
     """
     if not site.is_crawled:
         return site.between_all_pages(site.links)
-    neighbours = _table_of(_next_positions(site))
+    neighbours = _table_of(site.public.next_positions)
     is_skipped = neighbours + neighbours.T + _table_of(np.arange(neighbours.shape[0])) > 0
     links = site.links - site.links.multiply(is_skipped)
     incoming = column_sums(site.links)
@@ -61,21 +61,15 @@ def linked_pages(site: "SiteStructure") -> Sparse:
 
 def following_pages(site: "SiteStructure") -> Sparse:
     """For each page of a manual, the next article. A blog's next post is merely a later one."""
-    next_page = np.where(np.isnan(site.public.days), _next_positions(site), _NO_NEXT)
+    next_page = np.where(np.isnan(site.public.days), site.public.next_positions, NO_NEXT)
     following = next_page.copy()
     for _ in range(_MOST_LISTINGS_SKIPPED):
-        at_listing = (following != _NO_NEXT) & ~site.public.is_suggestible[following]
+        at_listing = (following != NO_NEXT) & ~site.public.is_suggestible[following]
         following[at_listing] = next_page[following[at_listing]]
     return site.between_all_pages(_table_of(following))
 
 
-def _next_positions(site: "SiteStructure") -> Ints:
-    """For each public page, the position of the one that it names as the next."""
-    position = site.public.position_of_id
-    return np.array([position.get(each, _NO_NEXT) for each in site.public.next_ids.tolist()], int)
-
-
 def _table_of(targets: Ints) -> Sparse:
-    sources = np.flatnonzero(targets != _NO_NEXT)
+    sources = np.flatnonzero(targets != NO_NEXT)
     entries = np.ones(len(sources)), (sources, targets[sources])
     return sparse_matrix(entries, (len(targets), len(targets)))

@@ -13,6 +13,7 @@ from ..arrays import Flags, Floats, Ints
 # The columns of PublicPages, other than `names` and `ids`.
 TEXT_COLUMNS = ("titles", "snippets", "languages", "pictures", "categories", "chapters")
 NUMBER_COLUMNS = ("confirmed", "days", "kinds", "translation_sets", "next_ids", "digests")
+NO_NEXT = -1
 
 
 def _empty() -> Any:
@@ -67,6 +68,12 @@ class PublicPages:
     @cached_property
     def position_of_id(self) -> dict[int, int]:
         return dict(zip(self.ids, range(len(self.ids)), strict=True))
+
+    @cached_property
+    def next_positions(self) -> Ints:
+        """For each page, the position of the one that it names as the next, or NO_NEXT."""
+        position = self.position_of_id
+        return np.array([position.get(each, NO_NEXT) for each in self.next_ids.tolist()], int)
 
     def date(self, at: int) -> str:
         """As YYYY-MM-DD, or empty."""
