@@ -16,6 +16,7 @@ import pytest
 
 from apache_adaptive.arrays import largest
 from apache_adaptive.crawler import text_index
+from apache_adaptive.evaluation.replay import ndcg
 from apache_adaptive.related.lists_cache import current_lists
 from apache_adaptive.snapshots.public_pages import PublicPages
 from apache_adaptive.snapshots.site import INDEX_FILE, SiteSnapshot
@@ -24,18 +25,13 @@ from apache_adaptive.system.clock import read_clock
 
 from .measuring import run, table
 
-_DISCOUNTS = 1 / np.log2(np.arange(2, 7))
+_TOP = 5
 _SIZES = (1_000, 10_000, 100_000)
 # Simulated text: half of a page's words are those of its topic, and half are everyone's.
 _PAGES_PER_TOPIC = 50
 _WORDS_PER_PAGE = 600
 _WORDS_PER_TOPIC = 300
 _VOCABULARY = 200_000
-
-
-def _ndcg(ranked: list[str], wanted: list[str]) -> float:
-    gained = sum(_DISCOUNTS[at] for at, page in enumerate(ranked[:5]) if page in wanted)
-    return float(gained / _DISCOUNTS[: len(wanted)].sum())
 
 
 def _quality(data: Path, folder: Path) -> Iterator[list[str]]:
@@ -53,7 +49,9 @@ def _quality(data: Path, folder: Path) -> Iterator[list[str]]:
 
     with pytest.MonkeyPatch.context() as monkeypatch:
         handler = Handler(folder, monkeypatch).with_pages(pages | {"/": home})
-        ours = [_ndcg(handler.suggested(f"page={quote(t['page'])}"), t["pages"]) for t in tasks]
+        ours = [
+            ndcg(handler.suggested(f"page={quote(t['page'])}"), t["pages"], _TOP) for t in tasks
+        ]
     yield ["apache-adaptive", f"{np.mean(ours):.3f}"]
 
     names = list(pages)
@@ -62,8 +60,8 @@ def _quality(data: Path, folder: Path) -> Iterator[list[str]]:
     for name, vectoriser in (("TF-IDF", TfidfVectorizer()), ("The same, tuned", tuned)):
         vectors = vectoriser.fit_transform(texts)
         cosines = (vectors @ vectors.T).toarray() - np.eye(len(names))
-        ranked = {page: largest(row, 5) for page, row in zip(names, cosines, strict=True)}
-        scores = [_ndcg([names[at] for at in ranked[t["page"]]], t["pages"]) for t in tasks]
+        ranked = {page: largest(row, _TOP) for page, row in zip(names, cosines, strict=True)}
+        scores = [ndcg([names[at] for at in ranked[t["page"]]], t["pages"], _TOP) for t in tasks]
         yield [name, f"{np.mean(scores):.3f}"]
 
 

@@ -49,6 +49,12 @@ def sections(names=("art", "law", "sea"), size=6):
     return files
 
 
+def pages_in(folder):
+    """The HTML files of a document root, by their paths."""
+    files = {f"/{file.relative_to(folder)}": file for file in folder.rglob("*.html")}
+    return {path.removesuffix("index.html"): file.read_bytes() for path, file in files.items()}
+
+
 @dataclass
 class Reply:
     status: int

@@ -161,9 +161,9 @@ def reciprocal_rank(ranked: Sequence[int], wanted: int) -> float:
     return 1 / (ranked.index(wanted) + 1) if wanted in ranked else 0.0
 
 
-def ndcg(ranked: Sequence[int], wanted: Sequence[int]) -> float:
-    gained = sum(_DISCOUNTS[rank] for rank, page in enumerate(ranked) if page in wanted)
-    return float(gained / _DISCOUNTS[: len(wanted)].sum())
+def ndcg(ranked: Sequence[object], wanted: Sequence[object], top: int = TOP) -> float:
+    gained = sum(_DISCOUNTS[rank] for rank, page in enumerate(ranked[:top]) if page in wanted)
+    return float(gained / _DISCOUNTS[: min(top, len(wanted))].sum())
 
 
 def _score(outcomes: Sequence[float]) -> Score | None:

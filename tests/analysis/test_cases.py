@@ -4,15 +4,13 @@ from pathlib import Path
 
 import pytest
 
+from tests.rig import pages_in
+
 
 @pytest.fixture
 def case(crawled):
     def serve(name):
-        folder = Path(__file__).with_name("cases") / name
-        files = {f"/{file.relative_to(folder)}": file for file in folder.rglob("*.html")}
-        return crawled(
-            {path.removesuffix("index.html"): files[path].read_bytes() for path in files}
-        )
+        return crawled(pages_in(Path(__file__).with_name("cases") / name))
 
     return serve
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from apache_adaptive.evaluation.replay import OURS, evaluate_site
 from apache_adaptive.snapshots.usage import UsageSnapshots
-from tests.rig import html
+from tests.rig import html, pages_in
 from tests.topic_site import TOPICS, article, articles, dated, links_to, path, topic_of
 from tests.web.handler import COOKIE
 
@@ -157,8 +157,7 @@ def test_five_links_are_not_five_of_a_series(crawled):
 
 def test_a_reader_gets_no_page_in_another_language(crawled):
     case = Path(__file__).with_name("cases") / "other-language"
-    files = {f"/{file.relative_to(case)}": file for file in case.rglob("*.html")}
-    site = crawled({name.removesuffix("index.html"): files[name].read_bytes() for name in files})
+    site = crawled(pages_in(case))
     clients = {}
     for client, page in re.findall(r"\.(\d+) - .*GET (\S+)", case.with_suffix(".log").read_text()):
         clients.setdefault(int(client), []).append(page)
