@@ -71,7 +71,7 @@ def _is_in_the_menu(name: str, visibility: Visibility, usage: UsageSnapshot) -> 
     if not visibility.shows(name) or usage.manifest.site_version != structure_version(visibility):
         return False
     is_article = visibility.pages.is_suggestible[visibility.pages.position[name]]
-    return is_article and not usage.model.public[usage.numbers[name]]
+    return is_article and not usage.model.suggestible[usage.numbers[name]]
 
 
 def _is_a_tool(visibility: Visibility, url: str, name: str) -> bool:

@@ -43,7 +43,7 @@ class ModelBuilder:
             pair_backoff=usage_tables.pair_backoff(inputs),
             page_backoff=usage_tables.page_backoff(inputs),
             profile_terms=self._profile_terms.take(inputs.profiles.positions, axis=2),
-            public=self._site.is_suggestible,
+            suggestible=self._site.is_suggestible,
             language=self._site.languages,
             lookalike=self._lookalike,
             series=self._series,

@@ -17,7 +17,8 @@ from .usage_counts import CountTable, UsageCounts
 _LEAST_SUPPORT = 2
 # A pair of pages needs about three recent visitors for a row of its own.
 _LEAST_PAIR_WEIGHT = 2.5
-_TIE_BREAK = 0.1
+# How much a page's prominence counts in its folder, beside its visitors.
+_PROMINENCE_IN_FOLDER = 0.1
 _ROUNDING_ERROR = 1e-6
 
 
@@ -105,7 +106,7 @@ class ModelInputs:
         # Without a crawl, the visited URLs are all there is to offer.
         is_member = self.site.is_suggestible if self.site.is_crawled else self.is_page
         # The links break ties, which would otherwise depend on who has visited what.
-        weights = np.sqrt(self.popularity + 1) + _TIE_BREAK * self.site.prominence
+        weights = np.sqrt(self.popularity + 1) + _PROMINENCE_IN_FOLDER * self.site.prominence
         return find_folders(self.site, is_member * weights)
 
     @cached_property

@@ -19,6 +19,9 @@ _SMOOTHING = 0.1
 _USUAL_SHARE = 0.01
 # A page's novelty is 1 on the day that it is published, and a half after this many days.
 _NOVELTY_DAYS = 14
+# For choosing the candidates, these stand in for the signals' fitted weights.
+_AGE_WEIGHT = -0.5
+_PROMINENCE_WEIGHT = 0.1
 
 
 def popularity(inputs: "ModelInputs") -> Floats:
@@ -68,7 +71,8 @@ def general_interest(inputs: "ModelInputs") -> Floats:
     """High for a page that any of the other values may put near the top."""
     scales = (popularity, last_week, last_days, last_half_day, last_hours)
     by_visitors = np.mean([scale(inputs) for scale in scales], axis=0)
-    return by_visitors - 0.5 * age(inputs) + novelty(inputs) + 0.1 * prominence(inputs)
+    by_age = _AGE_WEIGHT * age(inputs)
+    return by_visitors + by_age + novelty(inputs) + _PROMINENCE_WEIGHT * prominence(inputs)
 
 
 def _log_share(visitors: Floats) -> Floats:

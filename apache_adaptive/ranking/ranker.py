@@ -62,9 +62,9 @@ class Ranker:
         self._weights = weights
         # (stages, reasons, signals)
         self._reason_weights = _GIVES_REASON * weights[:, None, :]
-        self._article_counts = Counter(model.language[model.public].tolist())
+        self._article_counts = Counter(model.language[model.suggestible].tolist())
         if general_reasons is None:
-            general_reasons = np.zeros(len(model.public), np.int8)
+            general_reasons = np.zeros(len(model.suggestible), np.int8)
         self._general_reasons = general_reasons.data
 
     def rank(

@@ -24,7 +24,7 @@ class Reason(StrEnum):
     PROFILE = "audience"
     NEARBY = "nearby"
     LINKED = "linked"
-    FOLLOWING = "following"
+    COMES_AFTER = "following"
     RELATED = "related"
     RELATED_PAGE = "related_page"
     POPULAR = "popular"

@@ -82,7 +82,7 @@ class Recommender:
 
         shown, suggestible, days = _crawled_facts(snapshot, visibility)
         self._is_public = shown.data
-        model = replace(snapshot.model, public=snapshot.model.public & suggestible)
+        model = replace(snapshot.model, suggestible=snapshot.model.suggestible & suggestible)
         weights = PROFILE_ONLY_WEIGHTS
         if site.suggestions.method == "blend":
             weights = weights_from_names(snapshot.manifest.weights)

@@ -50,7 +50,7 @@ class FeatureExtractor:
     def __init__(self, model: RankingModel, public_only: bool) -> None:
         self._model = model
         self._public_only = public_only
-        self._offered_in = np.where(model.public & public_only, model.language, NO_LANGUAGE)
+        self._offered_in = np.where(model.suggestible & public_only, model.language, NO_LANGUAGE)
         self._popular_start = model.table_starts[popular_pages.__name__]
         # Each entry starts with the signal's position in SIGNALS.
         self._lookups: list[tuple[int, int, Callable[[VisitContext], WeightedRows]]] = []

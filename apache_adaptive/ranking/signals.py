@@ -72,6 +72,7 @@ class Signal:
     weights: for a visitor who has just arrived, one on their first page, and one further on.
         Fitting starts from these and is drawn towards them.
     reason: what a visitor is told if it adds most to a page's score. None leaves that to others.
+    is_fitted: False keeps the weights as they are given here.
     """
 
     name: str
@@ -160,7 +161,7 @@ SIGNALS = (
         name="following",
         sources=[FromSiteTable(site_tables.following_pages, visit_lookups.current_page)],
         weights=(0.00, 1.10, 1.10),
-        reason=Reason.FOLLOWING,
+        reason=Reason.COMES_AFTER,
     ),
     # About the same thing as this page.
     Signal(

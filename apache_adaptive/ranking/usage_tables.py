@@ -31,7 +31,7 @@ _MANY_POPULAR = 300
 # Shares are n / (total + this), so that one visitor's path is not taken for everyone's.
 _SMOOTHING = 2.0
 _PAIR_SMOOTHING = 20.0
-# With this many steps from a page, its visitors count as much as what it is about.
+# A page's backoff is a half once this many visitors have gone on from it.
 _STEPS_FOR_BACKOFF = 5.0
 # That a page is in the same folder is no reason if the folder has more pages than this.
 _MOST_PAGES_IN_SECTION = 60

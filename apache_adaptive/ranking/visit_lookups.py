@@ -54,8 +54,8 @@ class VisitContext:
 
     latest: the visit's distinct pages, newest first.
     here, before: the first two of those, or NO_PAGE.
-    backoff: the model's `page_backoff` for `here`.
     pair: their row in the table of pairs, if they have one.
+    backoff: the model's `page_backoff` for `here`.
     read_before: for each page, the share of the earlier visits that had it.
     favourites: the few pages with the largest such share.
     """

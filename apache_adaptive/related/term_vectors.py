@@ -88,7 +88,7 @@ class TermStatistics:
         counts.update(_without_numbers(page.body))
         columns = _columns(counts, page.language, len(self.pages_with))
         pages_with = self.pages_with[columns]
-        rarity = np.log(self._pages_like(page) / (pages_with + 0.5)).clip(min=0)
+        rarity = np.log(self._pages_in_language(page) / (pages_with + 0.5)).clip(min=0)
         rarity[pages_with <= 1] *= _UNIQUE_WORD_WEIGHT
         weights = _unit(np.sqrt(np.fromiter(counts.values(), float, len(counts))) * rarity)
         weights[:title_length] += _TITLE_WEIGHT * _unit(rarity[:title_length])
@@ -99,11 +99,11 @@ class TermStatistics:
     def _groups(self, page: PageWords) -> tuple[Ints, Floats]:
         gains = _group_gains(page)
         columns = _columns(gains, page.language, len(self.pages_with))
-        share_outside = (1 - self.pages_with[columns] / self._pages_like(page)).clip(min=0)
+        share_outside = (1 - self.pages_with[columns] / self._pages_in_language(page)).clip(min=0)
         return columns, np.sqrt(share_outside * list(gains.values()))
 
-    def _pages_like(self, page: PageWords) -> int:
-        """Those in its language, and one more, so that a word on every page weighs nearly 0."""
+    def _pages_in_language(self, page: PageWords) -> int:
+        """With one more, so that a word on every page weighs nearly 0."""
         return self.pages_in.get(page.language, 0) + 1
 
 

@@ -18,9 +18,9 @@ class RankingModel:
     folder: (pages,) each page's row in the table of folders.
     pairs: the sorted keys of the pairs of pages that have a row of their own.
     pair_backoff: for each pair, the weight that it leaves to its second page for lack of data.
-    page_backoff: (pages,) from 0 to 1, how far the site must stand in for a page's visitors.
+    page_backoff: (pages,) near 1 where nobody has gone on from a page, so related pages decide.
     profile_terms: (pages, 2, profiles) what a page adds to M1 and M2 against each medoid.
-    public: (pages,) whether the page may be suggested.
+    suggestible: (pages,) whether the page may be suggested.
     language: (pages,) a number from 0, or NO_LANGUAGE.
     lookalike: (pages,) the same number for pages with the same title and snippet.
     series: (pages,) the same number for pages whose titles differ only in a number.
@@ -34,7 +34,7 @@ class RankingModel:
     pair_backoff: Floats
     page_backoff: Floats
     profile_terms: Floats
-    public: Flags
+    suggestible: Flags
     language: Ints
     lookalike: Ints
     series: Ints

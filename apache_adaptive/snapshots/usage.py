@@ -31,7 +31,7 @@ _ARRAYS = {
     "pair_backoff": "pair_doubt",
     "page_backoff": "page_backoff",
     "profile_terms": "profile_terms",
-    "public": "public",
+    "suggestible": "public",
     "language": "language",
     "lookalike": "twin",
     "series": "series",

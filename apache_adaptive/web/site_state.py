@@ -157,7 +157,7 @@ class ServedSite:
         if current and current.snapshot is usage and current.visibility is visibility:
             return
         recommender = None
-        if usage and usage.model.public.any() and visibility.shown.any():
+        if usage and usage.model.suggestible.any() and visibility.shown.any():
             recommender = Recommender(usage, visibility, self.site)
         self.visibility = visibility
         self.recommender = recommender
